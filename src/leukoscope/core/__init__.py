@@ -1,0 +1,1 @@
+"""The types, labels and errors that every other package shares."""

@@ -1,0 +1,64 @@
+"""One measured image, and the outlines found in it."""
+
+import math
+from dataclasses import dataclass
+
+from leukoscope.core.arrays import RGB, Array, Mask, Polygon
+from leukoscope.core.box import Box
+
+#: The ruler: the diameter of a human red cell on a smear.
+RED_CELL_UM = 7.5
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """An image whose scale and light are known.
+
+    Attributes
+    ----------
+    glass
+        The colour of bare glass, as a coarse ``float32`` map of the whole frame.
+    lit
+        A coarse mask of the area inside an eyepiece's rim, or None when there is no rim.
+    """
+
+    image: RGB
+    red_cell_px: float
+    glass: Array
+    lit: Mask | None = None
+
+    @property
+    def pixel_size_um(self) -> float:
+        """The width of a pixel on the slide."""
+        return RED_CELL_UM / self.red_cell_px
+
+    def glass_at(self, x: float, y: float) -> Array:
+        """Return the RGB of the glass behind a point of the image."""
+        rows, columns = self.glass.shape[:2]
+        row = min(max(int(y * rows / self.image.shape[0]), 0), rows - 1)
+        column = min(max(int(x * columns / self.image.shape[1]), 0), columns - 1)
+        colour: Array = self.glass[row, column]
+        return colour
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """The borders of one cell, in pixels of the upright image.
+
+    Attributes
+    ----------
+    nucleus
+        Rings. A point is in the nucleus when it is inside an odd number of them.
+    cut_off
+        The cell runs into the edge of the image or the rim of the eyepiece.
+    """
+
+    cell: Polygon
+    nucleus: tuple[Polygon, ...] = ()
+    cut_off: bool = False
+
+    @property
+    def box(self) -> Box:
+        """The whole pixels that the cell spans."""
+        (x0, y0), (x1, y1) = self.cell.min(axis=0).tolist(), self.cell.max(axis=0).tolist()
+        return Box(*(math.floor(corner + 0.5) for corner in (x0, y0, x1, y1)))

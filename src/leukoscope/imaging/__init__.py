@@ -1,0 +1,1 @@
+"""Light, windows, thresholds and shapes: functions on arrays."""

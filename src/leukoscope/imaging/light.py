@@ -1,0 +1,150 @@
+"""The colour of bare glass across a field, and the part of the frame that is lit.
+
+Dividing by the glass colour removes the lamp's cast, the camera's white balance and uneven
+light in one step. The result is a *flat* image, in which glass is ``GLASS`` in every channel.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from leukoscope.core.arrays import RGB, Array, Mask
+from leukoscope.core.field import Field
+from leukoscope.imaging.windows import cut_window, resize
+
+#: Below 255, so that glass which is brighter than its estimate is not clipped.
+GLASS = 235
+
+_THUMBNAIL_PX = 128
+_MAP_RED_CELL_PX = 4
+_WIDEST_OBJECT_RED_CELLS = 4.25
+
+
+def _brightest_channel(image: RGB) -> Array:
+    return np.asarray(np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2]))
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What can be said of a frame before its scale is known.
+
+    Attributes
+    ----------
+    glass
+        RGB of the brightest tenth of the lit area.
+    lit
+        Thumbnail mask of the area inside an eyepiece's rim, or None when there is no rim.
+    """
+
+    glass: Array
+    lit: Mask | None
+
+
+def lit_at(lit: Mask | None, like: Array) -> Mask | None:
+    """Return the coarse ``lit`` mask as booleans of the height and width of ``like``."""
+    return None if lit is None else cv2.resize(lit, (like.shape[1], like.shape[0])) > 127
+
+
+def measure_view(image: RGB) -> View:
+    """Find the overall glass colour and the black rim of an eyepiece, if there is one."""
+    small = resize(image, min(1.0, _THUMBNAIL_PX / max(image.shape[:2])))
+    lit = _inside_rim(_brightest_channel(small))
+    pixels = (small.reshape(-1, 3) if lit is None else small[lit > 0]).astype(np.float32)
+    brightness = pixels @ np.ones(3, np.float32)
+    tenth = max(1, len(pixels) // 10)
+    glass = pixels[np.argpartition(brightness, -tenth)[-tenth:]].mean(axis=0)
+    return View(np.maximum(glass, 8), lit)
+
+
+def _inside_rim(brightness: Array) -> Mask | None:
+    # The hull, because a nucleus can be as dark as the rim, while a field of view is convex.
+    rank = brightness.size * 49 // 50
+    bright = (brightness > 0.3 * np.partition(brightness.ravel(), rank)[rank]).astype(np.uint8)
+    if bright.mean() > 0.98:
+        return None
+    bright = cv2.morphologyEx(bright, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    contours, _ = cv2.findContours(bright, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not contours:
+        return None
+    # A caption or a glint in the rim is bright too, but small.
+    largest = max(cv2.contourArea(contour) for contour in contours)
+    parts = [contour for contour in contours if cv2.contourArea(contour) >= 0.05 * largest]
+    lit = np.zeros_like(bright)
+    cv2.fillConvexPoly(lit, cv2.convexHull(np.concatenate(parts)), 255)
+    lit = cv2.erode(lit, np.ones((3, 3), np.uint8))
+    return lit if 0 < np.count_nonzero(lit) < 0.98 * lit.size else None
+
+
+def measure_field(image: RGB, red_cell_px: float, view: View | None = None) -> Field:
+    """Estimate the glass colour behind every part of an image of known scale."""
+    view = view or measure_view(image)
+    return Field(image, red_cell_px, _glass_map(image, red_cell_px, view), view.lit)
+
+
+def _glass_map(image: RGB, red_cell_px: float, view: View) -> Array:
+    small = resize(image, min(1.0, _MAP_RED_CELL_PX / red_cell_px))
+    # A cell that is cut out with little around it has too little glass to show a gradient.
+    if max(image.shape[:2]) < _WIDEST_OBJECT_RED_CELLS * red_cell_px:
+        return np.full(small.shape, view.glass, np.float32)
+    local = _nearby_glass(small)
+    lit = lit_at(view.lit, small)
+    # A clump wider than the closing would pass for dim glass, so a smooth lamp is the floor.
+    lamp = _smooth_lamp(local, lit)
+    local = np.maximum(local, 0.9 * lamp)
+    if lit is not None:
+        local[~lit] = lamp[~lit]
+    return cv2.blur(local, (5, 5))
+
+
+def _nearby_glass(small: RGB) -> Array:
+    """Close the dark objects in brightness, and take the hue from the glass around them."""
+    side = round(_WIDEST_OBJECT_RED_CELLS * _MAP_RED_CELL_PX)
+    colour = np.maximum(small, 8).astype(np.float32)
+    brightness = cv2.transform(colour, np.full((1, 3), 1 / 3))
+    closed = cv2.morphologyEx(brightness, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+    # Channels are not closed one by one, since some cameras make a nucleus bluer than glass.
+    glassiness = cv2.pow(brightness / closed, 24) + np.float32(1e-6)
+    hue = cv2.blur(colour * glassiness[..., None], (side, side))
+    return np.asarray(hue * (closed / cv2.blur(brightness * glassiness, (side, side)))[..., None])
+
+
+def _smooth_lamp(local: Array, lit: Mask | None) -> Array:
+    """Fit a quadratic to the logarithm of ``local``, passing over the parts that fall below it."""
+    grid = 16
+    y, x = (axis.ravel() for axis in np.mgrid[-1 : 1 : grid * 1j, -1 : 1 : grid * 1j])
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
+    logs = np.log(cv2.resize(local, (grid, grid))).reshape(-1, 3)
+    usable = np.ones(grid * grid)
+    if lit is not None:
+        usable = 1e-6 + cv2.resize(lit.astype(np.float32), (grid, grid)).ravel()
+    weights = usable
+    for _ in range(4):
+        weighted = terms.T * weights
+        fitted = terms @ np.linalg.solve(weighted @ terms + 1e-6 * np.eye(6), weighted @ logs)
+        weights = usable * np.where((logs - fitted).min(axis=1) < -0.05, 0.02, 1)
+    lamp = np.exp(np.minimum(fitted, logs.max(axis=0))).astype(np.float32)
+    return cv2.resize(lamp.reshape(grid, grid, 3), (local.shape[1], local.shape[0]))
+
+
+def flat_field(field: Field, red_cell_px: float) -> RGB:
+    """Return the whole field, flat, at ``red_cell_px``. An eyepiece's rim becomes glass."""
+    image = resize(field.image, red_cell_px / field.red_cell_px)
+    gain = cv2.resize(GLASS / field.glass, (image.shape[1], image.shape[0]))
+    flat = cv2.multiply(image, gain, dtype=cv2.CV_8U)
+    if (lit := lit_at(field.lit, flat)) is not None:
+        flat[~lit] = GLASS
+    return flat
+
+
+def flat_window(field: Field, *, x: float, y: float, side_px: float, size: int) -> RGB:
+    """Return a flat square from the full-resolution image. Beyond the image lies glass."""
+    glass = field.glass_at(x, y)
+    window = cut_window(field.image, x=x, y=y, side_px=side_px, size=size, fill=glass.tolist())
+    return cv2.transform(window, np.diag(GLASS / glass))
+
+
+def optical_density(flat: RGB) -> Array:
+    """Return absorbance (natural logarithm) of a flat image: 0 on glass, ``float32``."""
+    table = np.log((GLASS + 8) / (np.arange(256) + 8)).astype(np.float32)
+    return cv2.LUT(flat, table)

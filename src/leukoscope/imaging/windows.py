@@ -1,0 +1,43 @@
+"""Resizing images and cutting square windows out of them."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from leukoscope.core.arrays import Array
+
+
+def resize(image: Array, factor: float) -> Array:
+    """Scale ``image`` by ``factor`` without aliasing; each side keeps at least one pixel."""
+    height, width = image.shape[:2]
+    return resize_to(image, max(1, round(width * factor)), max(1, round(height * factor)))
+
+
+def resize_to(image: Array, width: int, height: int) -> Array:
+    """Resize without aliasing."""
+    # Exact halving has a fast path in OpenCV; area averaging by other factors is far slower.
+    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return cv2.resize(image, (width, height))
+
+
+def cut_window(
+    image: Array, *, x: float, y: float, side_px: float, size: int, fill: Sequence[float]
+) -> Array:
+    """Cut the square of ``side_px`` centred on (``x``, ``y``) and resize it to ``size``.
+
+    Whatever lies beyond the image is ``fill``.
+    """
+    side = max(1, round(side_px))
+    x0, y0 = round(x - side / 2), round(y - side / 2)
+    inside = image[max(0, y0) : max(0, y0 + side), max(0, x0) : max(0, x0 + side)]
+    if inside.shape[:2] == (side, side):
+        return resize_to(inside, size, size)
+    window = np.full((size, size, *image.shape[2:]), fill, image.dtype)
+    left, top = (round(max(0, -start) * size / side) for start in (x0, y0))
+    width = min(size - left, round(inside.shape[1] * size / side))
+    height = min(size - top, round(inside.shape[0] * size / side))
+    if width > 0 and height > 0:
+        window[top : top + height, left : left + width] = resize_to(inside, width, height)
+    return window

@@ -1,0 +1,86 @@
+"""A CSV file with a row for each single-cell image, or for each box in a field."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from dataclasses import replace
+from itertools import zip_longest
+from pathlib import Path
+
+from leukoscope.core.box import Box
+from leukoscope.core.errors import LabelError
+from leukoscope.io.labelled.records import (
+    Annotation,
+    LabelledImage,
+    checked_box,
+    locate_image,
+    parse_labels,
+    parse_split,
+)
+
+_COLUMNS = {
+    **dict.fromkeys(("path", "image", "file", "filename", "imagepath", "filepath"), "path"),
+    **dict.fromkeys(("label", "class", "category", "celltype"), "label"),
+    **{name: name for name in ("split", "lab", "x0", "y0", "x1", "y1")},
+    **{"xmin": "x0", "ymin": "y0", "xmax": "x1", "ymax": "y1"},
+}
+_CORNERS = ("x0", "y0", "x1", "y1")
+
+
+def read_table(path: Path) -> list[LabelledImage]:
+    """Read columns ``path`` and ``label``, and any of ``split``, ``lab`` and a box's corners."""
+    rows = _rows(path)
+    labels = parse_labels((row["label"] for _, row in rows if row["label"]), path)
+    found: dict[LabelledImage, list[Annotation]] = defaultdict(list)
+    for line, row in rows:
+        where = f"{path}, line {line}"
+        image = locate_image(row["path"], [path.parent, path.parent / "images"], path)
+        boxed = any(row.get(corner) for corner in _CORNERS)
+        if not row["label"] and (boxed or "x0" not in row):
+            raise LabelError(f"{where}: the label is empty. Fill it in or remove the row.")
+        annotations = found[
+            LabelledImage(
+                image,
+                label=None if boxed else labels.get(row["label"]),
+                split=parse_split(row.get("split"), path),
+                lab=row.get("lab") or None,
+            )
+        ]
+        if boxed:
+            annotations.append(Annotation(labels[row["label"]], _box(row, where)))
+    return [replace(image, annotations=tuple(boxes)) for image, boxes in found.items()]
+
+
+def _box(row: dict[str, str], where: str) -> Box:
+    values = [row.get(corner, "") for corner in _CORNERS]
+    for value in values:
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", value):
+            raise LabelError(f"{where}: {value!r} is ambiguous. Write it without the comma.")
+    try:
+        return checked_box(Box(*(float(value.replace(",", ".")) for value in values)), where)
+    except ValueError:
+        raise LabelError(f"{where}: x0, y0, x1, y1 must be four numbers, not {values}.") from None
+
+
+def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
+    """Return the filled rows below the header, with their line numbers."""
+    text = path.read_text(encoding="utf-8-sig")
+    # The separator is the one under which some line names both required columns.
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        for cells in reader:
+            header = [_COLUMNS.get(re.sub(r"[\W_]+", "", cell.casefold())) for cell in cells]
+            if "path" not in header or "label" not in header:
+                continue
+            if twice := {name for name in header if name and header.count(name) > 1}:
+                raise LabelError(f"{path}: two columns give the {min(twice)}. Remove one.")
+            return [
+                (
+                    reader.line_num,
+                    {k: v.strip() for k, v in zip_longest(header, row, fillvalue="") if k},
+                )
+                for row in reader
+                if any(cell.strip() for cell in row) and row != cells
+            ]
+    raise LabelError(f"{path}: no header row names the columns 'path' and 'label'. Add one.")
