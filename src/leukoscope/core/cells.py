@@ -1,15 +1,13 @@
-"""Cells, and the images that they were found in."""
+"""Found cells."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, fields
-from typing import overload
+from dataclasses import dataclass, field, fields
 
 from leukoscope.core.box import Box
 from leukoscope.core.field import Outline
-from leukoscope.core.table import Row, Table
+from leukoscope.core.table import Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Measurements:
     """The size and shape of one cell.
 
@@ -32,14 +30,14 @@ class Measurements:
     lobes: int
 
 
-@dataclass(frozen=True)
-class Cell:
-    """One found and classified cell.
+@dataclass(frozen=True, kw_only=True)
+class Cell(Measurements):
+    """One found, classified and measured cell.
 
     Attributes
     ----------
     review
-        Why a person should look at it; empty when there is no reason.
+        The reasons why a person should look at it, joined by ``"; "``; empty when there are none.
     probabilities
         The classifier's probability for each of its labels.
     thumbnail
@@ -48,49 +46,27 @@ class Cell:
 
     sample: str
     image: str
-    box: Box
+    x0: int
+    y0: int
+    x1: int
+    y1: int
     label: str
     confidence: float
-    review: tuple[str, ...]
-    measurements: Measurements
+    review: str
     probabilities: dict[str, float] = field(repr=False, hash=False)
     outline: Outline = field(repr=False, compare=False)
     thumbnail: bytes = field(repr=False)
 
+    @property
+    def box(self) -> Box:
+        """The four corners together."""
+        return Box(self.x0, self.y0, self.x1, self.y1)
 
-class Cells(Table, Sequence[Cell]):
-    """A sequence of cells that is also the table in ``cells.csv``."""
+
+class Cells(Table[Cell]):
+    """Cells, and the table in ``cells.csv``."""
 
     columns = (
         *("sample", "image", *Box._fields, "label", "confidence", "review"),
         *(item.name for item in fields(Measurements)),
     )
-
-    def __init__(self, cells: Iterable[Cell] = ()) -> None:
-        self._cells = tuple(cells)
-
-    def __len__(self) -> int:
-        return len(self._cells)
-
-    @overload
-    def __getitem__(self, index: int) -> Cell: ...
-    @overload
-    def __getitem__(self, index: slice) -> "Cells": ...
-    def __getitem__(self, index: int | slice) -> "Cell | Cells":
-        return Cells(self._cells[index]) if isinstance(index, slice) else self._cells[index]
-
-    def __repr__(self) -> str:
-        return f"<{len(self)} cells>"
-
-    def rows(self) -> Iterator[Row]:
-        """Yield a row for each cell."""
-        for cell in self._cells:
-            yield {
-                "sample": cell.sample,
-                "image": cell.image,
-                **cell.box._asdict(),
-                "label": cell.label,
-                "confidence": cell.confidence,
-                "review": "; ".join(cell.review),
-                **asdict(cell.measurements),
-            }

@@ -8,6 +8,8 @@ from leukoscope.core.box import Box
 
 #: The ruler: the diameter of a human red cell on a smear.
 RED_CELL_UM = 7.5
+#: Below this, chromatin and granules are lost, and with them the evidence of a cell's type.
+CLASSIFIABLE_RED_CELL_PX = 18
 
 
 @dataclass(frozen=True, eq=False)

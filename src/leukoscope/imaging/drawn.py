@@ -12,7 +12,7 @@ from leukoscope.core.box import Box
 
 RED_CELL_PX = 48
 
-_GLASS = np.float32([246, 236, 224])
+_GLASS = np.array([246, 236, 224], np.float32)
 _SPRITE_PX = 128
 _Y, _X = (
     np.mgrid[:_SPRITE_PX, :_SPRITE_PX].astype(np.float32) + 0.5 - _SPRITE_PX / 2
@@ -99,7 +99,12 @@ def draw_field(
             stamp(red_cells[rng.integers(16)], x, y, RED_CELL_PX / 2)
         elif free > 0.2 * RED_CELL_PX and rng.random() < 0.08:
             platelet = _blob(rng, rng.uniform(0.1, 0.17), wobble=0.1) * (1 + 0.3 * _grain(rng, 1))
-            stamp(platelet[..., None] * np.float32([0.5, 0.8, 0.25]), x, y, 0.15 * RED_CELL_PX)
+            stamp(
+                platelet[..., None] * np.array([0.5, 0.8, 0.25], np.float32),
+                x,
+                y,
+                0.15 * RED_CELL_PX,
+            )
     light = cv2.GaussianBlur(cv2.exp(-density[pad:-pad, pad:-pad]), (0, 0), 0.7) * _GLASS
     light += 1.2 * rng.standard_normal((height, width, 1), np.float32)
     return DrawnField(np.clip(light, 0, 255).astype(np.uint8), tuple(labels), tuple(boxes))
@@ -122,7 +127,11 @@ def _red_cell(rng: Generator) -> Array:
     x, y = rng.normal(0, 0.025, 2)
     pallor = rng.uniform(0.5, 0.85) * np.exp(-((np.hypot(_X - x, _Y - y) / 0.22) ** 3))
     depth = _blob(rng, rng.normal(0.5, 0.015)) * (1 - pallor) * (1 + 0.02 * _grain(rng, 2))
-    sprite = depth[32:-32, 32:-32, None] * np.float32([0.2, 0.44, 0.29]) * rng.uniform(0.9, 1.1)
+    sprite = (
+        depth[32:-32, 32:-32, None]
+        * np.array([0.2, 0.44, 0.29], np.float32)
+        * rng.uniform(0.9, 1.1)
+    )
     return np.asarray(sprite, np.float32)
 
 

@@ -19,6 +19,7 @@ GLASS = 235
 _THUMBNAIL_PX = 128
 _MAP_RED_CELL_PX = 4
 _WIDEST_OBJECT_RED_CELLS = 4.25
+_NARROWEST_UNEVEN_FRAME_RED_CELLS = 5.5
 
 
 def _brightest_channel(image: RGB) -> Array:
@@ -72,8 +73,11 @@ def _inside_rim(brightness: Array) -> Mask | None:
     parts = [contour for contour in contours if cv2.contourArea(contour) >= 0.05 * largest]
     lit = np.zeros_like(bright)
     cv2.fillConvexPoly(lit, cv2.convexHull(np.concatenate(parts)), 255)
-    lit = cv2.erode(lit, np.ones((3, 3), np.uint8))
-    return lit if 0 < np.count_nonzero(lit) < 0.98 * lit.size else None
+    if cv2.countNonZero(lit) > 0.98 * lit.size:
+        return None
+    # The rim fades in, also where it runs along the side of the frame.
+    lit = cv2.erode(lit, np.ones((3, 3), np.uint8), borderValue=(0,))
+    return lit if lit.any() else None
 
 
 def measure_field(image: RGB, red_cell_px: float, view: View | None = None) -> Field:
@@ -85,26 +89,28 @@ def measure_field(image: RGB, red_cell_px: float, view: View | None = None) -> F
 def _glass_map(image: RGB, red_cell_px: float, view: View) -> Array:
     small = resize(image, min(1.0, _MAP_RED_CELL_PX / red_cell_px))
     # A cell that is cut out with little around it has too little glass to show a gradient.
-    if max(image.shape[:2]) < _WIDEST_OBJECT_RED_CELLS * red_cell_px:
+    if max(image.shape[:2]) < _NARROWEST_UNEVEN_FRAME_RED_CELLS * red_cell_px:
         return np.full(small.shape, view.glass, np.float32)
-    local = _nearby_glass(small)
+    colour = np.maximum(small, 8).astype(np.float32)
     lit = lit_at(view.lit, small)
-    # A clump wider than the closing would pass for dim glass, so a smooth lamp is the floor.
-    lamp = _smooth_lamp(local, lit)
-    local = np.maximum(local, 0.9 * lamp)
+    lamp = _smooth_lamp(cv2.dilate(colour, np.ones((7, 7), np.uint8)), lit)
+    # Then what a smooth lamp leaves, such as a hot spot. Where that is far below the lamp, it is
+    # no dim glass but a clump of cells that is wider than the closing.
+    rest = _nearby_glass(colour / lamp)
+    trust = np.clip((rest[..., 1:2] - 0.68) / 0.12, 0, 1)
+    rest = trust * rest + (1 - trust) * 0.95
     if lit is not None:
-        local[~lit] = lamp[~lit]
-    return cv2.blur(local, (5, 5))
+        rest[~lit] = 1
+    return np.asarray(lamp * cv2.blur(rest, (5, 5)))
 
 
-def _nearby_glass(small: RGB) -> Array:
+def _nearby_glass(colour: Array) -> Array:
     """Close the dark objects in brightness, and take the hue from the glass around them."""
     side = round(_WIDEST_OBJECT_RED_CELLS * _MAP_RED_CELL_PX)
-    colour = np.maximum(small, 8).astype(np.float32)
     brightness = cv2.transform(colour, np.full((1, 3), 1 / 3))
     closed = cv2.morphologyEx(brightness, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
     # Channels are not closed one by one, since some cameras make a nucleus bluer than glass.
-    glassiness = cv2.pow(brightness / closed, 24) + np.float32(1e-6)
+    glassiness = cv2.pow(cv2.divide(brightness, closed), 24) + np.float32(1e-6)
     hue = cv2.blur(colour * glassiness[..., None], (side, side))
     return np.asarray(hue * (closed / cv2.blur(brightness * glassiness, (side, side)))[..., None])
 
@@ -115,16 +121,16 @@ def _smooth_lamp(local: Array, lit: Mask | None) -> Array:
     y, x = (axis.ravel() for axis in np.mgrid[-1 : 1 : grid * 1j, -1 : 1 : grid * 1j])
     terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
     logs = np.log(cv2.resize(local, (grid, grid))).reshape(-1, 3)
-    usable = np.ones(grid * grid)
+    usable: Array = np.ones(grid * grid)
     if lit is not None:
         usable = 1e-6 + cv2.resize(lit.astype(np.float32), (grid, grid)).ravel()
     weights = usable
-    for _ in range(4):
+    for _ in range(5):
         weighted = terms.T * weights
         fitted = terms @ np.linalg.solve(weighted @ terms + 1e-6 * np.eye(6), weighted @ logs)
         weights = usable * np.where((logs - fitted).min(axis=1) < -0.05, 0.02, 1)
     lamp = np.exp(np.minimum(fitted, logs.max(axis=0))).astype(np.float32)
-    return cv2.resize(lamp.reshape(grid, grid, 3), (local.shape[1], local.shape[0]))
+    return np.asarray(cv2.resize(lamp.reshape(grid, grid, 3), (local.shape[1], local.shape[0])))
 
 
 def flat_field(field: Field, red_cell_px: float) -> RGB:

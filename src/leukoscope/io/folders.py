@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from leukoscope.core.errors import UsageError
+
 # HEIC and slides are listed so that they are reported as unreadable, not passed over in silence.
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff"}
@@ -20,11 +22,21 @@ def _natural(path: Path) -> list[list[str | int]]:
     ]
 
 
+def _refuse(error: OSError) -> None:
+    raise UsageError(f"{error.filename}: {error.strerror}. Its files cannot be listed.") from error
+
+
 def list_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
     """List the files below ``folder`` with one of ``suffixes``, less hidden ones."""
-    found = []
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+    found, seen = [], set()
+    for parent, folders, files in os.walk(folder, onerror=_refuse, followlinks=True):
+        seen.add(os.path.realpath(parent))  # a link back to one of these would never end
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if not name.startswith((".", "__MACOSX"))
+            and os.path.realpath(os.path.join(parent, name)) not in seen
+        ]
         found += [
             Path(parent, name)
             for name in files

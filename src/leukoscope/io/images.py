@@ -82,10 +82,12 @@ def upright_size(path: Path) -> tuple[int, int]:
         return (image.height, image.width) if turned else image.size
 
 
-def require_colour(image: RGB) -> None:
-    """Refuse a grey image that was saved with three channels."""
+def require_readable_stain(image: RGB) -> None:
+    """Refuse a smear that is too dark to show its colours, or grey in three channels."""
     step = max(1, min(image.shape[:2]) // 32)
     sparse = image[::step, ::step].astype(np.int16)
+    if sparse.max() < 20:
+        raise ImageError("the image is too dark; if it has 12 bits stored in 16, save it with 8")
     if np.abs(sparse[..., 1:] - sparse[..., :-1]).max() <= 2:
         raise ImageError(_GREY)
 

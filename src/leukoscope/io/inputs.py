@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeAlias
 
@@ -75,7 +76,7 @@ def _expand(inputs: Inputs) -> Iterator[Path | Array | Image.Image]:
             yield item
         elif isinstance(item, str | os.PathLike):
             for path in _files(Path(item)):
-                if (real := os.path.realpath(path)) not in seen:
+                if (real := (os.path.realpath(path.parent), path.name)) not in seen:
                     seen.add(real)
                     yield path
         else:
@@ -93,7 +94,8 @@ def _files(path: Path) -> list[Path]:
 
 def _sample_names(folders: set[str]) -> dict[str, str]:
     parts = {folder: Path(folder).parts for folder in folders}
-    shared = len(os.path.commonprefix(list(parts.values())))
+    levels = zip(*parts.values(), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     # A folder that is itself a sample needs its own name too.
     if any(len(own) == shared for own in parts.values()):
         shared -= 1

@@ -23,7 +23,10 @@ _COLUMNS = {
     **dict.fromkeys(("path", "image", "file", "filename", "imagepath", "filepath"), "path"),
     **dict.fromkeys(("label", "class", "category", "celltype"), "label"),
     **{name: name for name in ("split", "lab", "x0", "y0", "x1", "y1")},
-    **{"xmin": "x0", "ymin": "y0", "xmax": "x1", "ymax": "y1"},
+    "xmin": "x0",
+    "ymin": "y0",
+    "xmax": "x1",
+    "ymax": "y1",
 }
 _CORNERS = ("x0", "y0", "x1", "y1")
 

@@ -1,7 +1,7 @@
 """Pascal VOC: one XML file for each field."""
 
-from collections.abc import Sequence
 from collections import defaultdict
+from collections.abc import Sequence
 from os.path import commonpath
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree

@@ -1,0 +1,1 @@
+"""Inference, and the folders that hold trained models."""

@@ -1,0 +1,1 @@
+"""The default method: three small networks on ONNX Runtime."""

@@ -1,0 +1,131 @@
+"""Finding and outlining nucleated cells with a small U-Net."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from leukoscope.core.arrays import RGB, Array, Mask, Polygon
+from leukoscope.core.field import Field, Outline
+from leukoscope.imaging.light import GLASS, flat_field, lit_at
+from leukoscope.methods.network.session import Network
+
+#: The network's working scale.
+RED_CELL_PX = 22
+#: The sides of its input are multiples of this.
+STRIDE = 16
+#: Its output planes, as logits. A core is the middle of a cell: cores never touch.
+CELL, NUCLEUS, CORE = range(3)
+
+_TILE_PX, _TILE_MARGIN_PX = 768, 64
+_OUTLINE_ZOOM = 3
+_SURE_CORE_LOGIT = 1.0
+_SMALLEST_CELL_PX2 = 0.25 * RED_CELL_PX**2
+
+
+class NetworkFinder:
+    """The default :class:`~leukoscope.core.protocols.Finder`."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def find(self, field: Field) -> list[Outline]:
+        """Outline every nucleated cell in ``field``, from the top of the image down."""
+        flat = flat_field(field, RED_CELL_PX)
+        to_image = np.divide(field.image.shape[1::-1], flat.shape[1::-1], dtype=np.float32)
+        logits = self._logits(flat)
+        edge = np.ones(flat.shape[:2], bool)
+        edge[1:-1, 1:-1] = False
+        if (lit := lit_at(field.lit, flat)) is not None:
+            edge |= cv2.erode(lit.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0
+        outlines = []
+        for left, top, own in separate_cells(logits):
+            window = np.s_[top : top + own.shape[0], left : left + own.shape[1]]
+            cell, *nucleus = (
+                (ring + np.array([left, top], np.float32)) * to_image
+                for ring in _trace(own, logits[CELL][window], logits[NUCLEUS][window])
+            )
+            # A cell that only brushes the edge is whole.
+            cut_off = np.count_nonzero(own & edge[window]) > 0.3 * np.sqrt(own.sum())
+            outlines.append(Outline(cell, tuple(nucleus), bool(cut_off)))
+        return outlines
+
+    def _logits(self, flat: RGB) -> Array:
+        """Run the network in tiles, which bounds its memory on a wide field."""
+        height, width = flat.shape[:2]
+        logits = np.empty((3, height, width), np.float32)
+        for top in range(0, height, _TILE_PX):
+            for left in range(0, width, _TILE_PX):
+                y0, x0 = max(0, top - _TILE_MARGIN_PX), max(0, left - _TILE_MARGIN_PX)
+                reach = _TILE_PX + _TILE_MARGIN_PX
+                tile = flat[y0 : top + reach, x0 : left + reach]
+                below, right = -tile.shape[0] % STRIDE, -tile.shape[1] % STRIDE
+                padded = cv2.copyMakeBorder(
+                    tile, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(GLASS,) * 3
+                )
+                target = logits[:, top : top + _TILE_PX, left : left + _TILE_PX]
+                output = self._network(padded[None])[0, :, top - y0 :, left - x0 :]
+                target[:] = output[:, : target.shape[1], : target.shape[2]]
+        return logits
+
+
+def separate_cells(logits: Array) -> Iterator[tuple[int, int, Mask]]:
+    """Give each pixel of cell to the nearest core; yield left, top and mask for each cell."""
+    inside = (logits[CELL] > 0).astype(np.uint8)
+    contours, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    # A cell in the hole of a ring of cells is a clump of its own; holes wind the other way.
+    clumps = [c for c in contours[::-1] if -cv2.contourArea(c, True) > _SMALLEST_CELL_PX2 / 2]
+    for contour in clumps:
+        x, y, width, height = cv2.boundingRect(contour)
+        left, top = max(0, x - 2), max(0, y - 2)
+        window = np.s_[top : y + height + 2, left : x + width + 2]
+        _, parts = cv2.connectedComponents(inside[window])
+        clump = parts == parts[contour[0, 0, 1] - top, contour[0, 0, 0] - left]
+        core = logits[CORE][window]
+        count, cores = cv2.connectedComponents((clump & (core > 0)).astype(np.uint8))
+        sizes = np.bincount(cores.ravel())
+        sure = np.bincount(cores[core > _SURE_CORE_LOGIT], minlength=count)
+        kept = [index for index in range(1, count) if sure[index] >= 6]
+        if not kept:
+            continue
+        # A large cell's border lies further from its core than a small cell's does.
+        distances = [
+            cv2.distanceTransform((cores != index).astype(np.uint8), cv2.DIST_L2, 5)
+            - 0.35 * np.sqrt(sizes[index])
+            for index in kept
+        ]
+        nearest = np.argmin(distances, axis=0)
+        for rank, distance in enumerate(distances):
+            own = clump & (nearest == rank) & (distance < 0.8 * RED_CELL_PX)
+            if own.sum() >= _SMALLEST_CELL_PX2:
+                yield left, top, own
+
+
+def _trace(own: Mask, cell_logits: Array, nucleus_logits: Array) -> list[Polygon]:
+    """Trace the cell, then its nucleus, finer than a pixel by interpolating the logits."""
+    cell_logits = np.where(own, cell_logits, -np.abs(cell_logits))
+    cell, nucleus = (
+        cv2.resize(plane, None, fx=_OUTLINE_ZOOM, fy=_OUTLINE_ZOOM) > 0
+        for plane in (cell_logits, nucleus_logits)
+    )
+    border = max(_contours(cell, cv2.RETR_EXTERNAL), key=cv2.contourArea)
+    filled = np.zeros(cell.shape, np.uint8)
+    cv2.fillPoly(filled, [border], 1)
+    rings = _contours(nucleus & (filled > 0), cv2.RETR_LIST)
+    specks = (0.12 * RED_CELL_PX * _OUTLINE_ZOOM) ** 2
+    return [_polygon(border), *(_polygon(r) for r in rings if cv2.contourArea(r) > specks)]
+
+
+def _contours(mask: Mask, mode: int) -> list[Array]:
+    return list(cv2.findContours(mask.astype(np.uint8), mode, cv2.CHAIN_APPROX_NONE)[0])
+
+
+def _polygon(contour: Array) -> Polygon:
+    """Smooth away the pixel steps, and move from the centres of border pixels to their edges."""
+    points = contour[:, 0].astype(np.float32)
+    ring = np.concatenate([points[-2:], points, points[:2]])
+    before, after = ring[:-4] + ring[1:-3], ring[3:-1] + ring[4:]
+    along = after - before
+    outward = along[:, ::-1] * np.array([-1, 1], np.float32) / (np.hypot(*along.T)[:, None] + 1e-6)
+    smooth = (before + points + after) / 5 + 0.5 + 0.45 * outward
+    return np.asarray(smooth[:: 3 if len(points) > 24 else 1] / _OUTLINE_ZOOM, np.float32)

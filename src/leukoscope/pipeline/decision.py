@@ -1,0 +1,38 @@
+"""From a classifier's probabilities to a label, and the reasons to doubt it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from leukoscope.core.field import CLASSIFIABLE_RED_CELL_PX, Field, Outline
+from leukoscope.core.taxonomy import family
+
+_UNSURE = 0.6
+
+
+def _by_family(probabilities: Mapping[str, float]) -> dict[str, float]:
+    totals: dict[str, float] = defaultdict(float)
+    for label, probability in probabilities.items():
+        totals[family(label)] += probability
+    return totals
+
+
+def decide(probabilities: Mapping[str, float]) -> str:
+    """Choose the likeliest type, then its likeliest stage.
+
+    A neutrophil that is halfway between band and segmented is still surely a neutrophil.
+    """
+    totals = _by_family(probabilities)
+    return max(probabilities, key=lambda label: (totals[family(label)], probabilities[label]))
+
+
+def review_reasons(
+    label: str, probabilities: Mapping[str, float], outline: Outline, field: Field
+) -> str:
+    """Say why a person should look at a cell."""
+    reasons = {
+        "possible blast": label == "blast",
+        "unsure": _by_family(probabilities)[family(label)] < _UNSURE,
+        "cut off": outline.cut_off,
+        "low magnification": field.red_cell_px < CLASSIFIABLE_RED_CELL_PX,
+    }
+    return "; ".join(reason for reason, applies in reasons.items() if applies)

@@ -1,0 +1,104 @@
+"""One field, from its pixels to its cells."""
+
+from dataclasses import replace
+
+from leukoscope.core.arrays import RGB
+from leukoscope.core.cells import Cell
+from leukoscope.core.errors import ImageError, UsageError
+from leukoscope.core.field import RED_CELL_UM, Field
+from leukoscope.core.records import ImageResult, Status
+from leukoscope.imaging.light import flat_window, measure_field, measure_view
+from leukoscope.imaging.shapes import measure
+from leukoscope.imaging.windows import resize
+from leukoscope.io.images import encode_jpeg, read_image, require_readable_stain
+from leukoscope.io.inputs import Source
+from leukoscope.methods.model import Model
+from leukoscope.pipeline.decision import decide, review_reasons
+
+THUMBNAIL_UM = 26
+
+_THUMBNAIL_PX = 128
+_PREVIEW_PX = 720
+_PIXEL_SIZES_UM = (0.005, 1.5)
+_WIDEST_FIELD_RED_CELLS = 500
+
+
+def check_pixel_size(pixel_size_um: float | None) -> None:
+    """Refuse a pixel size at which no microscope shows white cells."""
+    low, high = _PIXEL_SIZES_UM
+    if pixel_size_um is not None and not low <= pixel_size_um <= high:
+        raise UsageError(
+            f"The pixel size must be {low} to {high} µm on the slide, not {pixel_size_um}. "
+            "Divide the camera's pixel size by the magnification, or leave it to be measured."
+        )
+
+
+def count_field(
+    source: Source, model: Model, *, pixel_size_um: float | None = None, preview: bool = False
+) -> ImageResult:
+    """Find, outline, classify and measure the cells of one image.
+
+    An image that cannot be read gives a ``failed`` result, so that the others can go on.
+    """
+    result = ImageResult(source.sample, source.name, source.path, Status.FAILED)
+    try:
+        image = read_image(source.content)
+        result = replace(result, width=image.shape[1], height=image.shape[0])
+        field = _measure(image, model, pixel_size_um)
+    except ImageError as error:
+        return replace(result, error=str(error))
+    if isinstance(field, Status):
+        return replace(result, status=field)
+    cells = _cells(field, source, model)
+    small = resize(image, min(1, _PREVIEW_PX / max(image.shape))) if preview and cells else None
+    return replace(
+        result,
+        status=Status.COUNTED,
+        red_cell_px=round(field.red_cell_px, 2),
+        preview=None if small is None else encode_jpeg(small),
+        cells=cells,
+    )
+
+
+def _measure(image: RGB, model: Model, pixel_size_um: float | None) -> Field | Status:
+    view = measure_view(image)
+    reading = model.ruler.read(image, view)
+    if reading.is_blank:
+        return Status.BLANK
+    if not reading.is_smear:
+        return Status.NOT_A_SMEAR
+    require_readable_stain(image)
+    red_cell_px = reading.red_cell_px if pixel_size_um is None else RED_CELL_UM / pixel_size_um
+    if image.shape[0] * image.shape[1] > (_WIDEST_FIELD_RED_CELLS * red_cell_px) ** 2:
+        raise ImageError(
+            f"over the limit of {_WIDEST_FIELD_RED_CELLS} red cells a side; cut it into fields"
+        )
+    return measure_field(image, red_cell_px, view)
+
+
+def _cells(field: Field, source: Source, model: Model) -> tuple[Cell, ...]:
+    outlines = model.finder.find(field)
+    scores = model.classifier.classify(field, outlines).tolist()
+    cells = []
+    for outline, row in zip(outlines, scores, strict=True):
+        probabilities = dict(zip(model.classifier.labels, row, strict=True))
+        label, box = decide(probabilities), outline.box
+        x, y = box.centre
+        side_px = THUMBNAIL_UM / field.pixel_size_um
+        cells.append(
+            Cell(
+                sample=source.sample,
+                image=source.name,
+                **box._asdict(),
+                label=label,
+                confidence=round(probabilities[label], 4),
+                review=review_reasons(label, probabilities, outline, field),
+                **vars(measure(outline, field.pixel_size_um)),
+                probabilities={name: round(value, 4) for name, value in probabilities.items()},
+                outline=outline,
+                thumbnail=encode_jpeg(
+                    flat_window(field, x=x, y=y, side_px=side_px, size=_THUMBNAIL_PX)
+                ),
+            )
+        )
+    return tuple(cells)

@@ -1,0 +1,89 @@
+"""Images that show one cell each."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from leukoscope.core.arrays import RGB
+from leukoscope.core.errors import ImageError
+from leukoscope.core.field import RED_CELL_UM, Field, Outline
+from leukoscope.core.table import Row, Table
+from leukoscope.imaging.light import measure_field, measure_view
+from leukoscope.io.images import read_image, require_readable_stain
+from leukoscope.io.inputs import Source, printable
+from leukoscope.methods.model import Model
+from leukoscope.pipeline.decision import decide
+
+#: How many red cells a single-cell image spans when it shows nothing to measure.
+_USUAL_WIDTH_RED_CELLS = 3
+_GUESSED_RADIUS_RED_CELLS = 0.65
+
+
+@dataclass(frozen=True)
+class Classification:
+    """The answer for one image. When it could not be read, ``error`` holds the cause."""
+
+    image: str
+    label: str | None = None
+    confidence: float | None = None
+    error: str | None = None
+    probabilities: dict[str, float] = field(default_factory=dict, repr=False, hash=False)
+
+
+class Classifications(Table[Classification]):
+    """An answer for each image, in order. Its table leaves out the images that failed."""
+
+    columns = ("image", "label", "confidence")
+
+    def rows(self) -> Iterator[Row]:
+        """Yield a row for each image that was read."""
+        return (row for row in super().rows() if row["label"])
+
+
+def locate_cell(
+    image: RGB, model: Model, pixel_size_um: float | None = None
+) -> tuple[Field, Outline]:
+    """Measure a single-cell image and outline the cell that it is about."""
+    view = measure_view(image)
+    if pixel_size_um is not None:
+        red_cell_px = RED_CELL_UM / pixel_size_um
+    elif (reading := model.ruler.read(image, view)).is_smear:
+        require_readable_stain(image)
+        red_cell_px = reading.red_cell_px
+    else:
+        red_cell_px = max(image.shape[:2]) / _USUAL_WIDTH_RED_CELLS
+    measured = measure_field(image, red_cell_px, view)
+    centre = np.array(image.shape[1::-1]) / 2
+    # A cell that runs off the side is a neighbour: the subject may be a platelet in the middle.
+    outlines = [
+        outline
+        for outline in model.finder.find(measured)
+        if not outline.cut_off
+        or _distance(outline, centre) < 0.6 * max(outline.box.width, outline.box.height)
+    ]
+    if outlines:
+        return measured, min(outlines, key=lambda outline: _distance(outline, centre))
+    diamond = _GUESSED_RADIUS_RED_CELLS * red_cell_px * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+    return measured, Outline((centre + diamond).astype(np.float32))
+
+
+def _distance(outline: Outline, point: Iterable[float]) -> float:
+    return math.dist(outline.box.centre, point)
+
+
+def classify_image(
+    source: Source, model: Model, *, pixel_size_um: float | None = None
+) -> Classification:
+    """Classify the cell in one image."""
+    name = printable(source.content) if isinstance(source.content, Path) else source.name
+    try:
+        measured, outline = locate_cell(read_image(source.content), model, pixel_size_um)
+    except ImageError as error:
+        return Classification(name, error=str(error))
+    scores = model.classifier.classify(measured, [outline])[0].tolist()
+    probabilities = dict(zip(model.classifier.labels, scores, strict=True))
+    label = decide(probabilities)
+    return Classification(name, label, round(probabilities[label], 4), None, probabilities)
