@@ -1,0 +1,21 @@
+"""Tables as CSV text that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+
+from leukoscope.core.table import Record, Table
+
+# A spreadsheet that expects semicolons or tabs starts a new cell after each of them.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=\s*[=+\-@])")
+
+
+def to_csv(table: Table[Record]) -> str:
+    """Return ``table`` as CSV. Text that would run as a formula gets an apostrophe before it."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(table.columns)
+    for row in table.rows():
+        values = (row[column] for column in table.columns)
+        writer.writerow(_FORMULA.sub(r"\1'", v) if isinstance(v, str) else v for v in values)
+    return text.getvalue()
