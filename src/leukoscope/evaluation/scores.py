@@ -1,0 +1,87 @@
+"""Scores from counts and label pairs. None of them needs a model."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+
+from leukoscope.core.intervals import binomial_interval
+from leukoscope.core.taxonomy import FIVE_CLASSES, LABELS, family, is_a
+
+#: The answer for a labelled cell that was not found, or whose image could not be read.
+MISSED = "missed"
+
+
+@dataclass(frozen=True)
+class FindingScores:
+    """How well nucleated cells were found, at IoU 0.5. Shares run from 0 to 1."""
+
+    matched: int
+    extra: int
+    missed: int
+    precision: float
+    recall: float
+    f1: float
+
+    @classmethod
+    def of(cls, *, matched: int, extra: int, missed: int) -> "FindingScores":
+        """Score the three counts. Nothing to find and nothing found is perfect."""
+
+        def share(right: int, wrong: int) -> float:
+            return right / (right + wrong) if right + wrong else 1.0
+
+        scores = share(matched, extra), share(matched, missed), share(2 * matched, extra + missed)
+        return cls(matched, extra, missed, *scores)
+
+
+@dataclass(frozen=True)
+class LabelScores:
+    """How well types were told. Shares run from 0 to 1.
+
+    Stages are joined into their type (band with segmented, the three myelocyte stages), except
+    in ``stage_accuracy``.
+
+    Attributes
+    ----------
+    five_class_balanced_accuracy
+        The mean recall of the five mature types; None unless the data holds all five.
+    stage_accuracy
+        The share of answers that are the true label or, if that is coarse, one of its kinds.
+    confusion
+        Counts by true type, then by answer.
+    """
+
+    cells: int
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    balanced_accuracy: float
+    five_class_balanced_accuracy: float | None
+    stage_accuracy: float
+    recall: dict[str, float]
+    confusion: dict[str, dict[str, int]]
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[str, str]]) -> "LabelScores":
+        """Score at least one pair of a true label and an answer, which may be ``MISSED``."""
+        fine = list(pairs)
+        counts = Counter((family(a), b if b == MISSED else family(b)) for a, b in fine)
+        rows = {
+            truth: {said: counts[truth, said] for said in (*LABELS, MISSED) if counts[truth, said]}
+            for truth in LABELS
+        }
+        confusion = {truth: row for truth, row in rows.items() if row}
+        recall = {
+            truth: counts[truth, truth] / sum(row.values()) for truth, row in confusion.items()
+        }
+        right = sum(counts[truth, truth] for truth in confusion)
+        five = [recall[label] for label in FIVE_CLASSES if label in recall]
+        return cls(
+            cells=len(fine),
+            accuracy=right / len(fine),
+            accuracy_interval=binomial_interval(right, len(fine)),
+            balanced_accuracy=fmean(recall.values()),
+            five_class_balanced_accuracy=fmean(five) if len(five) == len(FIVE_CLASSES) else None,
+            stage_accuracy=fmean(said != MISSED and is_a(said, truth) for truth, said in fine),
+            recall=recall,
+            confusion=confusion,
+        )
