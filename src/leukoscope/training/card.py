@@ -1,0 +1,85 @@
+"""The model card: data, credit, scores and limits, written from what training did."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from leukoscope.core.result import DISCLAIMER
+from leukoscope.evaluation.evaluate import Evaluation, evaluate_images, select
+from leukoscope.io.labelled import read_labelled
+from leukoscope.methods.model import Model
+from leukoscope.training.corpus import Corpus
+
+_USES = {"all": "all networks", "finding": "scale and finding", "background": "backgrounds"}
+_LIMITS = (
+    "Scores on one laboratory's images say little about another's.",
+    "A cell of a type outside the labels is given one of the labels.",
+    "Nucleus masks, and cell masks where the data has none, are model-labelled from colour.",
+    "The `artefact` class is learnt from drawn debris and from red cells.",
+)
+
+
+def write_card(
+    path: Path, model: Model, corpus: Corpus, progress: Callable[[int, int], None]
+) -> None:
+    """Score ``model`` on the recipe's checks, or else on the ``val`` splits, and write its card."""
+    training, recipe = model.manifest.training, corpus.recipe
+    origin = (
+        f"the model `{training['start']}`, whose card also applies"
+        if training["start"]
+        else "random weights, and for the classifier from timm's ImageNet weights of "
+        "MobileNetV4-Conv-Small (Apache-2.0)"
+    )
+    lines = [
+        f"# Model card: {model.manifest.name}\n",
+        f"{DISCLAIMER}\n",
+        f"Made by `leukoscope train --method network` with seed {training['seed']}. It started "
+        f"from {origin}. `manifest.json` has the hashes and the training steps.\n",
+        f"Labels: {', '.join(f'`{label}`' for label in model.classifier.labels)}.\n",
+        "## Training data\n",
+        "| source | images | used for | credit and licence |\n|---|---|---|---|",
+        *(
+            f"| {Path(s.source.path).name or corpus.root.resolve().name} | {len(s.images):,} "
+            f"| {_USES[s.source.use]} | {s.source.credit or 'not given'} |"
+            for s in corpus.shelves
+        ),
+        "\n## Scores\n",
+        *_scores(model, corpus, progress),
+        "\n## Limits\n",
+        *(f"- {limit}" for limit in (*recipe.limits, *_LIMITS)),
+    ]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _scores(model: Model, corpus: Corpus, progress: Callable[[int, int], None]) -> Iterator[str]:
+    sets = [
+        (c.title, *select(read_labelled(corpus.root / c.path), split=c.split, lab=c.lab))
+        for c in corpus.recipe.checks
+    ] or [("val split", list(s.validation), "val") for s in corpus.shelves if s.validation]
+    if not sets:
+        yield "None: the data has no `val` split. Run `leukoscope evaluate` on other images."
+        return
+    yield "By `leukoscope evaluate`, on images that were not trained on.\n"
+    yield (
+        "| set | images | finding F1, % | cell Dice | nucleus Dice | typed cells "
+        "| accuracy, % (95% interval) | five-class balanced, % |\n" + "|---" * 8 + "|"
+    )
+    for title, images, split in sets:
+        scores = evaluate_images(images, model, split=split, progress=progress)
+        yield f"| {title} | {' | '.join(_cells(scores))} |"
+    if credits := [f"- {c.title}: {c.credit}" for c in corpus.recipe.checks if c.credit]:
+        yield from ("", *credits)
+
+
+def _cells(scores: Evaluation) -> Iterator[str]:
+    yield f"{scores.images:,}"
+    yield f"{100 * scores.finding.f1:.1f}" if scores.finding else ""
+    yield from (
+        "" if dice is None else f"{dice:.3f}" for dice in (scores.cell_dice, scores.nucleus_dice)
+    )
+    if (labels := scores.labels) is None:
+        yield from ("", "", "")
+        return
+    (low, high), five = labels.accuracy_interval, labels.five_class_balanced_accuracy
+    yield f"{labels.cells:,}"
+    yield f"{100 * labels.accuracy:.1f} ({100 * low:.1f} to {100 * high:.1f})"
+    yield "" if five is None else f"{100 * five:.1f}"

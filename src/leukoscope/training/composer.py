@@ -1,0 +1,233 @@
+"""Training fields composed from single cells, across labs, scales and stains."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from leukoscope.core.arrays import Array
+from leukoscope.core.taxonomy import is_nucleated
+from leukoscope.imaging.light import GLASS
+from leukoscope.training.augment import (
+    blend,
+    dented,
+    log_uniform,
+    pick,
+    placement,
+    restain,
+    restain_cytoplasm,
+    warp,
+)
+from leukoscope.training.clutter import add_debris
+from leukoscope.training.red_cells import cut_red_cells, draw_lawn
+from leukoscope.training.scenes import CELL, SCENE_RED_CELL_PX, Scene
+from leukoscope.training.tiles import TILE_PX, TILE_RED_CELL_PX, Tiles
+
+_LAWN_PX = 448
+_SIZES = np.array([0.75, 1.3])
+
+
+class Lottery:
+    """Draws indices by weight."""
+
+    def __init__(self, weights: Sequence[float]) -> None:
+        self._totals = np.cumsum(weights)
+
+    def __bool__(self) -> bool:
+        return bool(len(self._totals) and self._totals[-1] > 0)
+
+    def draw(self, rng: Generator) -> int:
+        """Draw one index."""
+        return int(np.searchsorted(self._totals, rng.random() * self._totals[-1], side="right"))
+
+
+class Composer:
+    """Lays well-outlined cells on real fields and on lawns of red cells.
+
+    Parameters
+    ----------
+    fields
+        Real scenes, in a list for each source.
+    """
+
+    def __init__(self, tiles: Tiles, fields: Sequence[Sequence[Scene]], *, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        self.tiles = tiles
+        self.fields = [source for source in fields if source]
+        self.red_cells = cut_red_cells(tiles, rng)
+        self.lawns = [
+            Scene.without_cells(draw_lawn(self.red_cells, rng, _LAWN_PX, SCENE_RED_CELL_PX))
+            for _ in range(min(300, 5 + len(tiles.facts) // 20))
+        ]
+        outlined = [
+            tile.cell_certainty >= (0.8 if tile.label != "smudge" else 0.7) for _, tile in tiles
+        ]
+        self._kinds: dict[tuple[str, str], list[int]] = {}
+        for i, tile in tiles:
+            if outlined[i] and is_nucleated(tile.label) and tile.radius > 0.4 * TILE_RED_CELL_PX:
+                self._kinds.setdefault((tile.lab, tile.label), []).append(i)
+        # Rare kinds and small labs are drawn more often than their share.
+        weights = [0.0] * len(outlined)
+        for kind in self._kinds.values():
+            for i in kind:
+                weights[i] = max(len(kind), 100) ** -0.5
+        self._cells = Lottery(weights)
+        self._platelets = Lottery(
+            [
+                outlined[i] and tile.label == "platelet" and tile.radius < 0.6 * TILE_RED_CELL_PX
+                for i, tile in tiles
+            ]
+        )
+
+    def lawn(self, rng: Generator, size: int, red_cell_px: float) -> Scene:
+        """Return a square of red cells alone."""
+        lawn = pick(rng, self.lawns)
+        return lawn.crop(rng, size, red_cell_px / SCENE_RED_CELL_PX)
+
+    def real_field(self, rng: Generator) -> Scene:
+        """Draw a source, then one of its fields."""
+        return pick(rng, pick(rng, self.fields))
+
+    def compose(self, rng: Generator, size: int, red_cell_px: float) -> Scene:
+        """Compose a square field."""
+        kind = rng.random()
+        room = (size / red_cell_px / 6) ** 2
+        if kind < 0.35 and self.fields:
+            scene = self.real_field(rng).crop(rng, size, red_cell_px / SCENE_RED_CELL_PX)
+            wanted = int(rng.integers(2 if scene.instances.any() else 3))
+        else:
+            scene = self.lawn(rng, size, red_cell_px)
+            scene.image = restain(scene.image, rng, 0.7)
+            if kind > 0.94:
+                scene.image[:] = GLASS
+            if self._cells and rng.random() < 0.09:
+                self._add_sheet(scene, rng, red_cell_px)
+                return scene
+            wanted = (
+                round(rng.uniform(4, 10) * room) if rng.random() < 0.2 else int(rng.integers(1, 4))
+            )
+        self._add_cells(scene, rng, wanted if self._cells else 0, red_cell_px)
+        self._add_clutter(scene, rng, red_cell_px)
+        return scene
+
+    def _add_cells(self, scene: Scene, rng: Generator, wanted: int, red_cell_px: float) -> None:
+        size = len(scene.image)
+        placed: list[tuple[Array, float]] = []
+        touching = 0.9 if wanted > 3 else 0.3
+        index = self._cells.draw(rng) if wanted else 0
+        # In leukaemia, neighbours look alike: the hardest case for parting them.
+        alike = wanted > 3 and rng.random() < 0.5
+        for _ in range(3 * wanted):
+            if len(placed) == wanted:
+                break
+            index = self._similar(index, rng) if alike else self._cells.draw(rng)
+            tile = self.tiles.facts[index]
+            zoom = (
+                red_cell_px
+                / TILE_RED_CELL_PX
+                * log_uniform(rng, 0.85, 1.55 if rng.random() < 0.25 else 1.2)
+            )
+            radius, centre = tile.radius * zoom, rng.uniform(0, size, 2)
+            if placed and rng.random() < touching:
+                other, other_radius = placed[rng.integers(len(placed))]
+                angle, reach = rng.uniform(0, 2 * np.pi), rng.uniform(0.72, 0.98)
+                centre = other + reach * (radius + other_radius) * np.array(
+                    [np.cos(angle), np.sin(angle)]
+                )
+            if any(np.hypot(*(centre - c)) < 0.7 * (radius + r) for c, r in placed):
+                continue
+            alone = not scene.instances.any() and not tile.has_neighbour
+            if self._paste(scene, rng, index, centre, zoom, surround=alone and rng.random() < 0.7):
+                placed.append((centre, radius))
+
+    def _add_sheet(self, scene: Scene, rng: Generator, red_cell_px: float) -> None:
+        """Pack the field with cells of one kind, which leaves few red cells to compare them to."""
+        first = min((self._cells.draw(rng) for _ in range(2)), key=self._radius)
+        radius = self._radius(first) * red_cell_px / TILE_RED_CELL_PX
+        step = 2 * radius * rng.uniform(0.84, 1.05)
+        corner = -rng.uniform(0, step, 2)
+        for row, column in np.ndindex((int(len(scene.image) / (0.87 * step)) + 2,) * 2):
+            index = self._similar(first, rng)
+            centre = corner + step * rng.normal([column + row % 2 / 2, 0.87 * row], 0.04)
+            zoom = np.clip(radius / self._radius(index), *red_cell_px / TILE_RED_CELL_PX * _SIZES)
+            if rng.random() < 0.92:
+                self._paste(scene, rng, index, centre, float(zoom), surround=False)
+
+    def _radius(self, index: int) -> float:
+        return self.tiles.facts[index].radius
+
+    def _similar(self, index: int, rng: Generator) -> int:
+        like = self.tiles.facts[index]
+        return pick(rng, self._kinds[like.lab, like.label])
+
+    def _paste(
+        self,
+        scene: Scene,
+        rng: Generator,
+        index: int,
+        centre: Array,
+        zoom: float,
+        *,
+        surround: bool,
+    ) -> bool:
+        """Paste a tile's cell, or all of the tile, unless that would bury another cell."""
+        tile, mask = self.tiles.facts[index], self.tiles.masks[index]
+        cell = (mask > 0).astype(np.uint8) * 255
+        unknown = cell * (tile.nucleus_certainty < 0.88)
+        alpha = _FEATHERED_TILE if surround else cv2.dilate(cell, np.ones((2, 2), np.uint8))
+        layers = cv2.merge([cell, (mask == 2).astype(np.uint8) * 255, alpha, unknown])
+        image, step = self.tiles.images[index], 1
+        if zoom < 0.7:
+            image, layers = (cv2.resize(a, (TILE_PX // 2,) * 2) for a in (image, layers))
+            step = 2
+        reach = round(zoom * (0.72 * TILE_PX if surround else 1.35 * tile.radius)) + 2
+        x0, y0 = np.maximum(centre.astype(int) - reach, 0)
+        window = np.s_[y0 : max(0, int(centre[1]) + reach), x0 : max(0, int(centre[0]) + reach)]
+        height, width = scene.instances[window].shape
+        if min(height, width) < 4:
+            return False
+        matrix = placement(
+            rng,
+            (tile.x / step, tile.y / step),
+            tuple(centre - (x0, y0)),
+            zoom * step,
+            distortion=0.1,
+        )
+        image = warp(image, matrix, max(height, width), GLASS)[:height, :width]
+        layers = warp(layers, matrix, max(height, width))[:height, :width]
+        inside = layers[..., CELL] > 127
+        if np.count_nonzero(scene.instances[window][inside]) > 0.15 * np.count_nonzero(inside):
+            return False
+        opacity = layers[..., 2].astype(np.float32) / 255
+        if not surround and not scene.instances[window].any() and rng.random() < 0.35:
+            nucleus = np.maximum(layers[..., 1], layers[..., 3]).astype(np.float32) / 255
+            depth_px = zoom * TILE_RED_CELL_PX * rng.uniform(0.08, 0.3)
+            opacity = dented(opacity, nucleus, scene.image[window], depth_px)
+            layers[..., CELL] = np.minimum(layers[..., CELL], 255 * opacity)
+            inside = layers[..., CELL] > 127
+        if rng.random() < 0.5 and tile.nucleus_certainty >= 0.88:
+            image = restain_cytoplasm(image, layers[..., 1].astype(np.float32) / 255, rng, 0.16)
+        scene.image[window] = blend(scene.image[window], restain(image, rng, 0.35), opacity)
+        if is_nucleated(tile.label):
+            layers[..., 2] = 0
+            kept = scene.truth[window] * (1 - layers[..., :1] / np.float32(255))
+            scene.truth[window] = np.minimum(kept + layers, 255)
+            scene.instances[window][inside] = scene.instances.max() + 1
+        return True
+
+    def _add_clutter(self, scene: Scene, rng: Generator, red_cell_px: float) -> None:
+        size = len(scene.image)
+        if self._platelets and rng.random() < 0.4:
+            middle, spread = rng.uniform(0, size, 2), red_cell_px * rng.choice([0.35, 0.5, 3])
+            for centre in rng.normal(middle, spread, (rng.integers(1, 9), 2)):
+                zoom = red_cell_px / TILE_RED_CELL_PX * log_uniform(rng, 0.55, 1.1)
+                self._paste(scene, rng, self._platelets.draw(rng), centre, zoom, surround=False)
+        if rng.random() < 0.25:
+            x, y = rng.integers(size, size=2)
+            if not scene.instances[y, x]:
+                scene.image = add_debris(scene.image, rng, float(x), float(y), red_cell_px)
+
+
+_RAMP = np.minimum(np.minimum(np.arange(TILE_PX), np.arange(TILE_PX)[::-1]) / 6, 1)
+_FEATHERED_TILE = (255 * np.outer(_RAMP, _RAMP)).astype(np.uint8)

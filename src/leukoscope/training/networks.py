@@ -1,0 +1,116 @@
+"""The three architectures. Each takes ``uint8`` images, channels last, as ONNX Runtime will."""
+
+from collections.abc import Mapping, Sequence
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from leukoscope.core.taxonomy import is_a
+from leukoscope.imaging.light import GLASS
+from leukoscope.methods.network.classifier import WINDOW_PX
+from leukoscope.methods.network.ruler import OCTAVES
+
+BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+
+
+def _conv(inputs: int, outputs: int, *, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def _density(images: Tensor) -> Tensor:
+    return -torch.log((images.permute(0, 3, 1, 2).float() + 8) / (GLASS + 8))
+
+
+class RulerNet(nn.Module):
+    """Logits for each red-cell size in a patch, then for "no blood cells"."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.features = nn.Sequential(
+            _conv(3, 16, stride=2),
+            _conv(16, 32, stride=2),
+            _conv(32, 32),
+            _conv(32, 64, stride=2),
+            _conv(64, 96, stride=2),
+            _conv(96, 96),
+        )
+        self.head = nn.Sequential(nn.Linear(96, 128), nn.ReLU(), nn.Linear(128, len(OCTAVES) + 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Score patches that need not be flat: centring each channel removes the cast."""
+        density = _density(images)
+        density = density - density.mean((2, 3), keepdim=True)
+        density = density / (density.square().mean((1, 2, 3), keepdim=True).sqrt() + 0.03)
+        logits: Tensor = self.head(self.features(density).mean((2, 3)))
+        return logits
+
+
+class FinderNet(nn.Module):
+    """A U-Net that gives logits of cell, nucleus and core for every pixel of a flat image."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.down = nn.ModuleList(
+            [
+                _conv(3, 16, stride=2),
+                nn.Sequential(_conv(16, 32, stride=2), _conv(32, 32)),
+                nn.Sequential(_conv(32, 48, stride=2), _conv(48, 48)),
+                nn.Sequential(_conv(48, 96, stride=2), _conv(96, 96), _conv(96, 96, dilation=2)),
+            ]
+        )
+        widths = ((96, 48), (48, 32), (32, 16))
+        self.narrow = nn.ModuleList(nn.Conv2d(wide, thin, 1) for wide, thin in widths)
+        self.up = nn.ModuleList(_conv(thin, thin) for _, thin in widths)
+        self.head = nn.Conv2d(16, 3 * 4, 1)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Return logits of shape ``(images, 3, height, width)``."""
+        x = (GLASS - images.permute(0, 3, 1, 2).float()) / 100
+        skips = []
+        for stage in self.down:
+            x = stage(x)
+            skips.append(x)
+        for narrow, stage, skip in zip(self.narrow, self.up, skips[-2::-1], strict=True):
+            x = stage(functional.interpolate(narrow(x), scale_factor=2.0) + skip)
+        return functional.pixel_shuffle(self.head(x), 2)
+
+
+class ClassifierNet(nn.Module):
+    """MobileNetV4-S on optical density, scaled by the depth of the cell's own stain."""
+
+    middle: Tensor
+
+    def __init__(self, classes: int, *, imagenet: bool = False) -> None:
+        super().__init__()
+        self.backbone = timm.create_model(BACKBONE, pretrained=imagenet, num_classes=classes)
+        bell = torch.exp(-0.5 * (torch.linspace(-1, 1, WINDOW_PX) / 0.35) ** 2)
+        self.register_buffer("middle", torch.outer(bell, bell) / bell.sum() ** 2)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Return a logit for each label."""
+        density = _density(images)
+        # A fourth-power mean over the middle of the window follows the nucleus.
+        power = (density.relu().square().square() * self.middle).sum((2, 3), keepdim=True)
+        depth = power.sqrt().sqrt()
+        # Scaling each channel nearly on its own makes any lab's nucleus the same grey.
+        depth = 0.9 * depth + 0.1 * depth.mean(1, keepdim=True) + 0.05
+        logits: Tensor = self.backbone(1.5 - 2.5 * density / depth)
+        return logits
+
+    def inherited_head(
+        self, state: Mapping[str, Tensor], old: Sequence[str], new: Sequence[str]
+    ) -> dict[str, Tensor]:
+        """Return a last layer for the ``new`` labels that keeps what ``state`` knows of them."""
+        head = {}
+        for name in ("backbone.classifier.weight", "backbone.classifier.bias"):
+            head[name] = self.state_dict()[name].clone()
+            for row, label in enumerate(new):
+                if akin := [i for i, o in enumerate(old) if is_a(o, label) or is_a(label, o)]:
+                    head[name][row] = state[name][akin].mean(dim=0)
+        return head

@@ -1,0 +1,79 @@
+"""Networks to ONNX graphs and back. The graph is the only copy of a model's weights."""
+
+import io
+import warnings
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+from torch import Tensor, nn
+
+from leukoscope.core.errors import ModelError
+
+_HALF = ".half"
+
+
+class _Inference(nn.Module):
+    def __init__(self, net: nn.Module, *, softmax: bool) -> None:
+        super().__init__()
+        self.net, self.softmax = net, softmax
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits: Tensor = self.net(images)
+        return logits.softmax(dim=1) if self.softmax else logits
+
+
+def to_onnx(net: nn.Module, *, size: int, softmax: bool) -> bytes:
+    """Export ``net``. Without ``softmax`` it gives maps, and takes images of any size."""
+    buffer = io.BytesIO()
+    free = {0: "images"} if softmax else {0: "images", 1: "height", 2: "width"}
+    with warnings.catch_warnings(action="ignore"):
+        # Unfolded, the weights keep their names, so training can start from a shipped graph.
+        # ONNX Runtime folds them when it loads.
+        torch.onnx.export(
+            _Inference(net, softmax=softmax).eval(),
+            (torch.zeros(1, size, size, 3, dtype=torch.uint8),),
+            buffer,  # type: ignore[arg-type]
+            input_names=["images"],
+            dynamic_axes={"images": free},
+            opset_version=17,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(buffer.getvalue())
+    _store_kernels_as_half(model.graph)
+    return bytes(model.SerializeToString())
+
+
+def _store_kernels_as_half(graph: onnx.GraphProto) -> None:
+    """Halve the file. Arithmetic stays in ``float32``."""
+    for tensor in graph.initializer:
+        if len(tensor.dims) == 4:
+            name, half = tensor.name, numpy_helper.to_array(tensor).astype(np.float16)
+            tensor.CopyFrom(numpy_helper.from_array(half, name + _HALF))
+            cast = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, cast)
+
+
+def state_from_onnx(graph: bytes) -> dict[str, Tensor]:
+    """Return the weights in a graph from :func:`to_onnx`, by their PyTorch names."""
+    model = onnx.load_from_string(graph)
+    tensors = {
+        tensor.name.removesuffix(_HALF): torch.tensor(numpy_helper.to_array(tensor)).float()
+        for tensor in model.graph.initializer
+    }
+    # The exporter stores equal tensors once.
+    for node in model.graph.node:
+        if node.op_type == "Identity" and node.input[0] in tensors:
+            tensors[node.output[0]] = tensors[node.input[0]]
+    return {name.removeprefix("net."): tensor for name, tensor in tensors.items()}
+
+
+def load_state(net: nn.Module, state: dict[str, Tensor]) -> None:
+    """Load ``state``, which must hold every weight of ``net``."""
+    own = net.state_dict()
+    wanted = [name for name in own if not name.endswith("num_batches_tracked")]
+    if any(name not in state or state[name].shape != own[name].shape for name in wanted):
+        raise ModelError("The starting model has another architecture. Start from 'default'.")
+    net.load_state_dict(own | {name: state[name] for name in wanted})
