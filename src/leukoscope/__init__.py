@@ -1,0 +1,54 @@
+"""White-cell differential counts from microscope images of a blood smear.
+
+For research and teaching, not diagnosis.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from leukoscope.core.errors import LeukoscopeError
+from leukoscope.core.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from leukoscope.api.classifying import classify
+    from leukoscope.api.counting import count, demo
+    from leukoscope.api.evaluating import evaluate
+    from leukoscope.api.training import train
+    from leukoscope.core.result import Result
+    from leukoscope.methods.model import load_model
+    from leukoscope.runs.folder import open_run
+
+__all__ = [
+    "LeukoscopeError",
+    "Result",
+    "__version__",
+    "classify",
+    "count",
+    "demo",
+    "evaluate",
+    "load_model",
+    "open_run",
+    "train",
+]
+
+# Loaded on first use, so that `leukoscope --help` does not wait for OpenCV and ONNX Runtime.
+_HOMES = {
+    "Result": "core.result",
+    "classify": "api.classifying",
+    "count": "api.counting",
+    "demo": "api.counting",
+    "evaluate": "api.evaluating",
+    "load_model": "methods.model",
+    "open_run": "runs.folder",
+    "train": "api.training",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'leukoscope' has no attribute {name!r}")
+    return getattr(import_module(f"leukoscope.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,35 @@
+"""``leukoscope classify``."""
+
+from dataclasses import asdict
+from functools import partial
+
+import typer
+
+from leukoscope.cli import options
+from leukoscope.cli.terminal import exit_on_failures, print_json, working
+
+
+def classify(
+    inputs: options.Images,
+    model: options.Model = "default",
+    pixel_size: options.PixelSize = None,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Label images of one cell each. Prints CSV: image,label,confidence."""
+    from leukoscope.api import classifying
+    from leukoscope.runs.tables import to_csv
+
+    with working() as progress:
+        answers = classifying.classify(
+            inputs,
+            model=model,
+            pixel_size_um=pixel_size,
+            workers=workers,
+            progress=partial(progress, "classifying"),
+        )
+    if as_json:
+        print_json([asdict(answer) for answer in answers])
+    else:
+        typer.echo(to_csv(answers), nl=False)
+    exit_on_failures({answer.image: answer.error for answer in answers if answer.error})

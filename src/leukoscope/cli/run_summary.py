@@ -1,0 +1,79 @@
+"""A count's result, in the terminal."""
+
+from dataclasses import asdict
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from leukoscope.cli.terminal import exit_on_failures, print_json, say
+from leukoscope.core.differential import Differential
+from leukoscope.core.records import Status
+from leukoscope.core.result import DISCLAIMER, Result
+from leukoscope.core.sample import Sample
+from leukoscope.core.taxonomy import LABELS
+from leukoscope.runs.folder import REPORT
+
+_NAMED_IMAGES = 10
+
+
+def show_run(result: Result, *, as_json: bool) -> None:
+    """Print the differentials, then the failures, and set the exit status."""
+    if as_json:
+        print_json(_as_json(result))
+    else:
+        for sample in result.samples.values():
+            _show_sample(sample)
+        if result.folder:
+            say(f"Report: {result.folder / REPORT}")
+        say(DISCLAIMER, "dim")
+    exit_on_failures({image.image: image.error for image in result.failures})
+
+
+def _show_sample(sample: Sample) -> None:
+    say(f"{sample.name}: {sample.summary}", "bold")
+    if sample.scale:
+        say(sample.scale, "dim")
+    if sample.white_cells:
+        Console().print(_table(sample.differential))
+    for notice in sample.notices:
+        say(notice, "yellow")
+    empty = [image for image in sample.images if image.status in (Status.BLANK, Status.NOT_A_SMEAR)]
+    for image in empty[:_NAMED_IMAGES]:
+        say(f"  {image.image}: {image.status}", "dim")
+    if len(empty) > _NAMED_IMAGES:
+        say(f"  and {len(empty) - _NAMED_IMAGES} more, named in the report", "dim")
+    say("")
+
+
+def _table(differential: Differential) -> Table:
+    numbers = (Column(name, justify="right") for name in ("Count", "Share", "95% interval"))
+    table = Table("Cell type", *numbers, box=box.SIMPLE_HEAD)
+    for share in differential:
+        table.add_row(
+            LABELS[share.label].title,
+            str(share.count),
+            f"{share.percent:.1f}{' per 100' if share.per_100 else '%'}",
+            f"{share.low:.1f} - {share.high:.1f}",
+            style="" if share.count else "dim",
+        )
+    return table
+
+
+def _as_json(result: Result) -> dict[str, object]:
+    return {
+        "folder": result.folder and str(result.folder),
+        "provenance": asdict(result.provenance),
+        "samples": [
+            {"sample": name, "white_cells": sample.white_cells, "notices": sample.notices}
+            for name, sample in result.samples.items()
+        ],
+        "differential": list(result.differential.rows()),
+        "images": [
+            {name: value for name, value in vars(image).items() if name != "preview"}
+            | {"cells": len(image.cells)}
+            for image in result.images
+        ],
+        "cells": list(result.cells.rows()),
+        "disclaimer": DISCLAIMER,
+    }
