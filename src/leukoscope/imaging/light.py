@@ -58,6 +58,15 @@ def measure_view(image: RGB) -> View:
     return View(np.maximum(glass, 8), lit)
 
 
+def is_featureless(image: RGB, view: View) -> bool:
+    """Tell whether the lit area holds nothing but smooth light and sensor noise."""
+    small = resize(image, min(1.0, _THUMBNAIL_PX / max(image.shape[:2])))[..., 1].astype(np.float32)
+    detail = np.abs(cv2.blur(small, (3, 3)) - cv2.blur(small, (9, 9)))
+    if view.lit is not None:
+        detail *= cv2.erode(view.lit, np.ones((11, 11), np.uint8)) > 0
+    return bool(np.percentile(detail, 99.5) < 0.02 * view.glass[1] + 1)
+
+
 def _inside_rim(brightness: Array) -> Mask | None:
     # The hull, because a nucleus can be as dark as the rim, while a field of view is convex.
     rank = brightness.size * 49 // 50

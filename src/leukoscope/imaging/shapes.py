@@ -13,7 +13,7 @@ from leukoscope.core.field import Outline
 _RASTER_UM = 0.15
 _SMALLEST_LOBE_RADIUS_UM = 0.7
 #: A neck parts two lobes when it is narrower than this share of the smaller one.
-_NECK = 0.6
+_NECK = 0.7
 
 
 def fill(rings: Sequence[Polygon], height: int, width: int) -> Mask:

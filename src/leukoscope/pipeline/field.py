@@ -7,7 +7,8 @@ from leukoscope.core.cells import Cell
 from leukoscope.core.errors import ImageError, UsageError
 from leukoscope.core.field import RED_CELL_UM, Field
 from leukoscope.core.records import ImageResult, Status
-from leukoscope.imaging.light import flat_window, measure_field, measure_view
+from leukoscope.core.taxonomy import is_nucleated
+from leukoscope.imaging.light import View, flat_window, is_featureless, measure_field, measure_view
 from leukoscope.imaging.shapes import measure
 from leukoscope.imaging.windows import resize
 from leukoscope.io.images import encode_jpeg, read_image, require_readable_stain
@@ -44,12 +45,18 @@ def count_field(
     try:
         image = read_image(source.content)
         result = replace(result, width=image.shape[1], height=image.shape[0])
-        field = _measure(image, model, pixel_size_um)
+        view = measure_view(image)
+        reading = model.ruler.read(image, view)
+        scale = reading.red_cell_px if pixel_size_um is None else RED_CELL_UM / pixel_size_um
+        field = _measure(image, scale, view) if reading.is_smear else None
     except ImageError as error:
         return replace(result, error=str(error))
-    if isinstance(field, Status):
-        return replace(result, status=field)
-    cells = _cells(field, source, model)
+    cells = _cells(field, source, model) if field else ()
+    if not field or not any(is_nucleated(cell.label) for cell in cells):
+        if is_featureless(image, view):
+            return replace(result, status=Status.BLANK)
+        if not field or not reading.is_sure:
+            return replace(result, status=Status.NOT_A_SMEAR)
     small = resize(image, min(1, _PREVIEW_PX / max(image.shape))) if preview and cells else None
     return replace(
         result,
@@ -60,15 +67,8 @@ def count_field(
     )
 
 
-def _measure(image: RGB, model: Model, pixel_size_um: float | None) -> Field | Status:
-    view = measure_view(image)
-    reading = model.ruler.read(image, view)
-    if reading.is_blank:
-        return Status.BLANK
-    if not reading.is_smear:
-        return Status.NOT_A_SMEAR
+def _measure(image: RGB, red_cell_px: float, view: View) -> Field:
     require_readable_stain(image)
-    red_cell_px = reading.red_cell_px if pixel_size_um is None else RED_CELL_UM / pixel_size_um
     if image.shape[0] * image.shape[1] > (_WIDEST_FIELD_RED_CELLS * red_cell_px) ** 2:
         raise ImageError(
             f"over the limit of {_WIDEST_FIELD_RED_CELLS} red cells a side; cut it into fields"

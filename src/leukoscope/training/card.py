@@ -38,7 +38,8 @@ def write_card(
         "## Training data\n",
         "| source | images | used for | credit and licence |\n|---|---|---|---|",
         *(
-            f"| {Path(s.source.path).name or corpus.root.resolve().name} | {len(s.images):,} "
+            f"| {s.source.path if s.source.path != '.' else corpus.root.resolve().name} "
+            f"| {len(s.images):,} "
             f"| {_USES[s.source.use]} | {s.source.credit or 'not given'} |"
             for s in corpus.shelves
         ),

@@ -69,6 +69,28 @@ def not_a_smear(rng: Generator, size: int) -> RGB:
     return cv2.add(image, texture, dtype=cv2.CV_8U)
 
 
+def document(rng: Generator, size: int) -> RGB:
+    """Draw print or a chart on a light page, at any zoom: dark on pale, as a smear is."""
+    side, paper = 2 * size, np.minimum(rng.uniform(190, 270) + rng.normal(0, 6, 3), 255)
+    page = np.full((side, side, 3), paper, np.uint8)
+    ink = (rng.uniform(0, 1, 3) * rng.uniform(0, 230)).tolist()
+    if rng.random() < 0.75:
+        height = log_uniform(rng, 4, 90)
+        font, weight = int(rng.choice([0, 2, 3, 4])), max(1, round(height * rng.uniform(0, 0.14)))
+        left = int(rng.uniform(-0.3, 0.3) * side)
+        for y in np.arange(rng.uniform(0, height), side + height, height * rng.uniform(1, 1.8)):
+            text = "".join(
+                rng.choice(list(string.ascii_lowercase * 3 + "ABC0123,.:" + " " * 18), 70)
+            )
+            cv2.putText(page, text, (left, int(y)), font, height / 26, ink, weight, cv2.LINE_AA)
+    else:  # the markers of a chart are all alike, which no cells are
+        radius = int(log_uniform(rng, 2, 14))
+        for point in rng.integers(side, size=(int(log_uniform(rng, 2, 500 / radius)), 2)).tolist():
+            cv2.circle(page, point, radius, ink, -1, cv2.LINE_AA)
+    turns = int(rng.integers(4)) * (rng.random() < 0.3)
+    return np.ascontiguousarray(np.rot90(cv2.resize(page, (size, size)), turns))
+
+
 def _draw_shape(image: RGB, rng: Generator, shape: int, colour: list[float]) -> None:
     centre = rng.uniform(0, len(image), 2)
     reach = log_uniform(rng, 2, len(image) / 1.5)

@@ -11,7 +11,7 @@ from leukoscope.imaging.light import GLASS
 from leukoscope.imaging.windows import cut_window
 from leukoscope.methods.network.ruler import OCTAVES, PATCH_PX
 from leukoscope.training.augment import log_uniform, pick, rephotograph, restain, smooth_noise
-from leukoscope.training.clutter import not_a_smear
+from leukoscope.training.clutter import document, not_a_smear
 from leukoscope.training.composer import Composer
 from leukoscope.training.scenes import SCENE_RED_CELL_PX
 from leukoscope.training.tiles import TILE_PX, TILE_RED_CELL_PX
@@ -31,9 +31,10 @@ class RulerTask:
     def example(self, rng: Generator) -> tuple[RGB, Array]:
         """Draw a patch, and a distribution over the ruler's outputs."""
         target = np.zeros(len(OCTAVES) + 1, np.float32)
-        if rng.random() < 0.15:
+        if rng.random() < 0.2:
             target[-1] = 1
-            return rephotograph(not_a_smear(rng, PATCH_PX), rng, red_cell_px=20), target
+            draw = document if rng.random() < 0.3 else not_a_smear
+            return rephotograph(draw(rng, PATCH_PX), rng, red_cell_px=20), target
         patch, red_cell_px = self._smear_patch(rng)
         if cv2.meanStdDev(patch)[1][1, 0] < 5:
             target[-1] = 1

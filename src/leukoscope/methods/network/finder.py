@@ -19,7 +19,8 @@ CELL, NUCLEUS, CORE = range(3)
 
 _TILE_PX, _TILE_MARGIN_PX = 768, 64
 _OUTLINE_ZOOM = 3
-_SURE_CORE_LOGIT = 1.0
+#: Chosen on the val splits: below it dark red cells get through, and from 6 real cells are lost.
+_SURE_CORE_LOGIT = 4.0
 _SMALLEST_CELL_PX2 = 0.25 * RED_CELL_PX**2
 
 

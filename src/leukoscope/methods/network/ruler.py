@@ -23,7 +23,7 @@ OCTAVES = np.linspace(2, 7, 31)
 _JUDGED = (np.log2(7) <= OCTAVES) & (np.log2(60) >= OCTAVES)
 _PATCHES_A_LEVEL = 3
 _BLANK_CONTRAST = 0.015
-_SMEAR_SUPPORT = 0.3
+_SMEAR_SUPPORT, _SURE_SUPPORT = 0.3, 0.5
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,16 @@ class Reading:
 
     red_cell_px: float
     support: float
-    is_blank: bool = False
 
     @property
     def is_smear(self) -> bool:
-        """The image shows blood cells."""
+        """The image may show blood cells."""
         return self.support >= _SMEAR_SUPPORT
+
+    @property
+    def is_sure(self) -> bool:
+        """The image shows blood cells, whether or not a white cell is found in it."""
+        return self.support >= _SURE_SUPPORT
 
 
 class Ruler:
@@ -62,7 +66,7 @@ class Ruler:
             patches += found
             zooms += [np.log2(image.shape[0] / level.shape[0])] * len(found)
         if not patches:
-            return Reading(min(image.shape[:2]), 0, is_blank=True)
+            return Reading(min(image.shape[:2]), 0)
         votes = self._network(np.stack(patches))[:, :-1][:, _JUDGED]
         return _count_votes(votes, OCTAVES[_JUDGED] + np.array(zooms)[:, None])
 
@@ -87,8 +91,9 @@ def _busiest_patches(level: RGB, view: View) -> list[RGB]:
         x0, y0, x1, y1 = x, y, x + w, y + h
     lit = lit_at(view.lit, level) if max(height, width) <= 8 * PATCH_PX else None
     scored = []
+    lefts = _starts(x0, x1, width)
     for top in _starts(y0, y1, height):
-        for left in _starts(x0, x1, width):
+        for left in lefts:
             window = np.s_[top : top + PATCH_PX, left : left + PATCH_PX]
             patch = level[window]
             if lit is not None:
