@@ -1,0 +1,35 @@
+"""Decode a folder of images and run an ONNX graph on each: no boxes, labels or files.
+
+    python benchmarks/baseline.py GRAPH FOLDER SIDE WORKERS
+
+One worker gives ONNX Runtime all cores. More workers take an image and one thread each.
+"""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import onnxruntime
+
+
+def main(graph: str, folder: Path, side: int, workers: int) -> None:
+    """Run the graph on every file in ``folder``."""
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1 if workers > 1 else os.cpu_count()
+    cv2.setNumThreads(1)
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    name = session.get_inputs()[0].name
+
+    def infer(path: Path) -> None:
+        blob = cv2.dnn.blobFromImage(cv2.imread(str(path)), 1 / 255, (side, side), swapRB=True)
+        session.run(None, {name: blob})
+
+    with ThreadPoolExecutor(workers) as pool:
+        list(pool.map(infer, sorted(folder.iterdir())))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))

@@ -1,0 +1,109 @@
+import csv
+import shutil
+import sqlite3
+from contextlib import closing
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import leukoscope
+from leukoscope.core.errors import RunFolderError
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_moved_run_opens_whole_without_its_images(tmp_path, sample):
+    (sample / "bad.png").touch()
+    result = leukoscope.count(sample, out=tmp_path / "run")
+    shutil.rmtree(sample)
+    opened = leukoscope.open_run((tmp_path / "run").rename(tmp_path / "moved? #1"))
+    assert (opened.images, opened.provenance) == (result.images, result.provenance)
+    for old, new in zip(result.cells, opened.cells, strict=True):
+        assert np.allclose(old.outline.cell, new.outline.cell, atol=0.051)
+        assert len(old.outline.nucleus) == len(new.outline.nucleus)
+
+
+def test_a_run_of_format_1_opens():
+    result = leukoscope.open_run(STORED / "run-1")
+    expected = rows(STORED / "run-1" / "cells.csv")
+    assert [{k: str(row[k]) for k in expected[0]} for row in result.cells.rows()] == expected
+    assert [image.status for image in result.images] == ["counted", "failed"]
+    assert all(cell.thumbnail and len(cell.outline.cell) for cell in result.cells)
+
+
+def test_the_tables_agree_with_each_other(tmp_path, sample):
+    leukoscope.count(sample, out=tmp_path / "run")
+    cells, shares = (rows(tmp_path / "run" / name) for name in ("cells.csv", "differential.csv"))
+    assert ",".join(cells[0]).startswith("sample,image,x0,y0,x1,y1,label,confidence,review,")
+    assert len(cells) == 8
+    for share in shares:
+        assert int(share["count"]) == sum(cell["label"] == share["label"] for cell in cells)
+
+
+def test_nothing_is_overwritten_unasked(tmp_path, sample):
+    out = tmp_path / "run"
+    out.mkdir()
+    (out / "notes.txt").write_text("mine")
+    leukoscope.count(sample, out=out)
+    before = contents(out)
+    with pytest.raises(RunFolderError, match="--overwrite"):
+        leukoscope.count(sample / "a.png", out=out)
+    assert contents(out) == before
+    leukoscope.count(sample / "a.png", out=out, overwrite=True)
+    assert len(leukoscope.open_run(out).images) == 1
+    assert contents(out)["notes.txt"] == b"mine"
+
+
+def test_a_file_that_appears_during_the_run_is_kept(tmp_path, sample):
+    rival = tmp_path / "run" / "cells.csv"
+    with pytest.raises(RunFolderError):
+        leukoscope.count(sample, out=rival.parent, progress=lambda *_: rival.write_text("other"))
+    assert contents(rival.parent) == {"cells.csv": b"other"}
+
+
+def test_a_newer_or_damaged_run_is_refused_and_left_alone(tmp_path):
+    folder = shutil.copytree(STORED / "run-1", tmp_path / "run")
+    with closing(sqlite3.connect(folder / "run.sqlite")) as database:
+        database.execute("PRAGMA user_version = 99")
+    before = contents(folder)
+    with pytest.raises(RunFolderError, match="later Leukoscope"):
+        leukoscope.open_run(folder)
+    assert contents(folder) == before
+    (folder / "run.sqlite").write_text("not a database, though long enough to hold a header" * 9)
+    with pytest.raises(RunFolderError, match="damaged"):
+        leukoscope.open_run(folder)
+
+
+def test_names_stay_text_and_the_report_asks_for_nothing(tmp_path, drawn, save):
+    name = '=1+1 <script>"x"'
+    save(drawn.image, tmp_path / name / "<b onload=x>.png")
+    leukoscope.count(tmp_path / name, out=tmp_path / "run")
+    for table in ("cells.csv", "differential.csv"):
+        assert rows(tmp_path / "run" / table)[0]["sample"] == "'" + name
+    tags, links, texts = [], [], []
+
+    class Page(HTMLParser):
+        def handle_starttag(self, tag, attributes):
+            tags.append(tag)
+            links.extend(v for k, v in attributes if k in ("src", "href", "onload"))
+
+        def handle_data(self, text):
+            texts.append(text)
+
+    Page().feed((tmp_path / "run" / "report.html").read_text(encoding="utf-8"))
+    assert name in texts
+    assert "script" not in tags
+    assert (tags.count("img"), tags.count("image")) == (4, 1)
+    assert all(link.startswith("data:image/jpeg") for link in links)
+    assert "not diagnosis" in "".join(texts)
