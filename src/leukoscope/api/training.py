@@ -63,8 +63,9 @@ def train(
     first = None if settings.from_scratch else load_model(start)
     planned = settings.steps or corpus.usual_steps()
     settings = replace(settings, steps={part: steps or usual for part, usual in planned.items()})
+    corpus = replace(corpus, recipe=settings)
     names = (MANIFEST, CARD, *(f"{part}.onnx" for part in PARTS))
     claim_folder(Path(out), overwrite=overwrite, names=names)
     return train_network(
-        corpus, settings, Path(out), start=first, seed=seed, progress=progress or (lambda *_: None)
+        corpus, Path(out), start=first, seed=seed, progress=progress or (lambda *_: None)
     )

@@ -40,6 +40,7 @@ class View:
 
     glass: Array
     lit: Mask | None
+    thumbnail: RGB
 
 
 def lit_at(lit: Mask | None, like: Array) -> Mask | None:
@@ -55,12 +56,12 @@ def measure_view(image: RGB) -> View:
     brightness = pixels @ np.ones(3, np.float32)
     tenth = max(1, len(pixels) // 10)
     glass = pixels[np.argpartition(brightness, -tenth)[-tenth:]].mean(axis=0)
-    return View(np.maximum(glass, 8), lit)
+    return View(np.maximum(glass, 8), lit, small)
 
 
-def is_featureless(image: RGB, view: View) -> bool:
+def is_featureless(view: View) -> bool:
     """Tell whether the lit area holds nothing but smooth light and sensor noise."""
-    small = resize(image, min(1.0, _THUMBNAIL_PX / max(image.shape[:2])))[..., 1].astype(np.float32)
+    small = view.thumbnail[..., 1].astype(np.float32)
     detail = np.abs(cv2.blur(small, (3, 3)) - cv2.blur(small, (9, 9)))
     if view.lit is not None:
         detail *= cv2.erode(view.lit, np.ones((11, 11), np.uint8)) > 0

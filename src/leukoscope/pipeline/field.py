@@ -14,7 +14,7 @@ from leukoscope.imaging.windows import resize
 from leukoscope.io.images import encode_jpeg, read_image, require_readable_stain
 from leukoscope.io.inputs import Source
 from leukoscope.methods.model import Model
-from leukoscope.pipeline.decision import decide, review_reasons
+from leukoscope.pipeline.decision import label_cells, review_reasons
 
 THUMBNAIL_UM = 26
 
@@ -53,7 +53,7 @@ def count_field(
         return replace(result, error=str(error))
     cells = _cells(field, source, model) if field else ()
     if not field or not any(is_nucleated(cell.label) for cell in cells):
-        if is_featureless(image, view):
+        if is_featureless(view):
             return replace(result, status=Status.BLANK)
         if not field or not reading.is_sure:
             return replace(result, status=Status.NOT_A_SMEAR)
@@ -78,11 +78,10 @@ def _measure(image: RGB, red_cell_px: float, view: View) -> Field:
 
 def _cells(field: Field, source: Source, model: Model) -> tuple[Cell, ...]:
     outlines = model.finder.find(field)
-    scores = model.classifier.classify(field, outlines).tolist()
+    answers = label_cells(model.classifier, field, outlines)
     cells = []
-    for outline, row in zip(outlines, scores, strict=True):
-        probabilities = dict(zip(model.classifier.labels, row, strict=True))
-        label, box = decide(probabilities), outline.box
+    for outline, answer in zip(outlines, answers, strict=True):
+        box = outline.box
         x, y = box.centre
         side_px = THUMBNAIL_UM / field.pixel_size_um
         cells.append(
@@ -90,11 +89,11 @@ def _cells(field: Field, source: Source, model: Model) -> tuple[Cell, ...]:
                 sample=source.sample,
                 image=source.name,
                 **box._asdict(),
-                label=label,
-                confidence=round(probabilities[label], 4),
-                review=review_reasons(label, probabilities, outline, field),
+                label=answer.label,
+                confidence=answer.confidence,
+                review=review_reasons(answer, outline, field),
                 **vars(measure(outline, field.pixel_size_um)),
-                probabilities={name: round(value, 4) for name, value in probabilities.items()},
+                probabilities={name: round(p, 4) for name, p in answer.probabilities.items()},
                 outline=outline,
                 thumbnail=encode_jpeg(
                     flat_window(field, x=x, y=y, side_px=side_px, size=_THUMBNAIL_PX)

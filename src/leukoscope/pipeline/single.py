@@ -15,7 +15,7 @@ from leukoscope.imaging.light import measure_field, measure_view
 from leukoscope.io.images import read_image, require_readable_stain
 from leukoscope.io.inputs import Source, printable
 from leukoscope.methods.model import Model
-from leukoscope.pipeline.decision import decide
+from leukoscope.pipeline.decision import label_cells
 
 #: How many red cells a single-cell image spans when it shows nothing to measure.
 _USUAL_WIDTH_RED_CELLS = 3
@@ -83,7 +83,5 @@ def classify_image(
         measured, outline = locate_cell(read_image(source.content), model, pixel_size_um)
     except ImageError as error:
         return Classification(name, error=str(error))
-    scores = model.classifier.classify(measured, [outline])[0].tolist()
-    probabilities = dict(zip(model.classifier.labels, scores, strict=True))
-    label = decide(probabilities)
-    return Classification(name, label, round(probabilities[label], 4), None, probabilities)
+    (answer,) = label_cells(model.classifier, measured, [outline])
+    return Classification(name, answer.label, answer.confidence, None, answer.probabilities)

@@ -18,7 +18,7 @@ from leukoscope.core.result import Result
 FORMAT_VERSION = 1
 
 _APPLICATION_ID = int.from_bytes(b"Leuk")
-# Columns are spelt out, not derived from the dataclasses: a stored run must outlive a renaming.
+# Columns are matched to the records' fields by name, so renaming a field needs a migration.
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};

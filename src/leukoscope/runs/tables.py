@@ -16,6 +16,5 @@ def to_csv(table: Table[Record]) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(table.columns)
     for row in table.rows():
-        values = (row[column] for column in table.columns)
-        writer.writerow(_FORMULA.sub(r"\1'", v) if isinstance(v, str) else v for v in values)
+        writer.writerow(_FORMULA.sub(r"\1'", v) if isinstance(v, str) else v for v in row.values())
     return text.getvalue()

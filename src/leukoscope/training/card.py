@@ -1,12 +1,13 @@
 """The model card: data, credit, scores and limits, written from what training did."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from leukoscope.core.result import DISCLAIMER
 from leukoscope.evaluation.evaluate import Evaluation, evaluate_images, select
 from leukoscope.io.labelled import read_labelled
 from leukoscope.methods.model import Model
+from leukoscope.pipeline.parallel import Progress
 from leukoscope.training.corpus import Corpus
 
 _USES = {"all": "all networks", "finding": "scale and finding", "background": "backgrounds"}
@@ -18,9 +19,7 @@ _LIMITS = (
 )
 
 
-def write_card(
-    path: Path, model: Model, corpus: Corpus, progress: Callable[[int, int], None]
-) -> None:
+def write_card(path: Path, model: Model, corpus: Corpus, progress: Progress) -> None:
     """Score ``model`` on the recipe's checks, or else on the ``val`` splits, and write its card."""
     training, recipe = model.manifest.training, corpus.recipe
     origin = (
@@ -51,7 +50,7 @@ def write_card(
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
-def _scores(model: Model, corpus: Corpus, progress: Callable[[int, int], None]) -> Iterator[str]:
+def _scores(model: Model, corpus: Corpus, progress: Progress) -> Iterator[str]:
     sets = [
         (c.title, *select(read_labelled(corpus.root / c.path), split=c.split, lab=c.lab))
         for c in corpus.recipe.checks

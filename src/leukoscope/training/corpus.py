@@ -15,6 +15,7 @@ from leukoscope.io.folders import list_files
 from leukoscope.io.images import read_image, read_mask
 from leukoscope.io.labelled import LabelledImage, read_labelled
 from leukoscope.methods.model import Model
+from leukoscope.pipeline.parallel import Progress
 from leukoscope.pipeline.single import locate_cell
 from leukoscope.training.recipe import DataSource, Recipe
 from leukoscope.training.scenes import Scene, real_scene
@@ -80,9 +81,7 @@ class Corpus:
                 digest.update(repr((image, status.st_size, status.st_mtime_ns)).encode())
         return digest.hexdigest()
 
-    def cuttings(
-        self, start: Model | None, progress: Callable[[int, int], None]
-    ) -> Iterator[Cutting]:
+    def cuttings(self, start: Model | None, progress: Progress) -> Iterator[Cutting]:
         """Cut out each labelled cell."""
         images = [(s.source, i) for s in self.shelves if s.source.use == "all" for i in s.images]
         for done, (source, image) in enumerate(images, 1):
@@ -143,10 +142,11 @@ def _measure(
 ) -> tuple[Field, tuple[float, float]]:
     """Measure an image as inference would, and say where a single cell lies in it."""
     pixels = _read(read_image, image.path)
-    scale, view = source.red_cell_px, measure_view(pixels)
+    scale = source.red_cell_px
     if start and image.label:
         field, outline = locate_cell(pixels, start, scale and RED_CELL_UM / scale)
         return field, outline.box.centre
+    view = measure_view(pixels)
     if start and not scale:
         reading = start.ruler.read(pixels, view)
         scale = reading.red_cell_px if reading.is_smear else None

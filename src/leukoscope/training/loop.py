@@ -1,7 +1,6 @@
 """The optimisation loop that all three networks share."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -13,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from leukoscope.core.arrays import RGB, Array
+from leukoscope.pipeline.parallel import Progress
 
 _CHECKPOINT_STEPS = 250
 
@@ -43,7 +43,7 @@ def fit(
     task: Task,
     schedule: Schedule,
     checkpoint: Path,
-    on_step: Callable[[int, float], None],
+    progress: Progress,
 ) -> None:
     """Train ``net`` in place, going on from ``checkpoint`` if it exists."""
     net.to(memory_format=torch.channels_last).train()
@@ -74,7 +74,7 @@ def fit(
         optimiser.step()
         if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == schedule.steps:
             _save(checkpoint, net, optimiser, step + 1)
-        on_step(step + 1, loss.item())
+        progress(step + 1, schedule.steps)
     net.eval()
 
 

@@ -47,7 +47,6 @@ class Workshop:
     def prepare(
         cls,
         corpus: Corpus,
-        recipe: Recipe,
         out: Path,
         start: Model | None,
         seed: int,
@@ -57,7 +56,8 @@ class Workshop:
         folder = out / _WORK / _key(corpus.fingerprint(), start and start.manifest.digest)
         folder.mkdir(parents=True, exist_ok=True)
         tiles = prepare_tiles(corpus.cuttings(start, partial(progress, "cells")), folder)
-        return cls(folder, Composer(tiles, corpus.scenes(start), seed=seed), recipe, start, seed)
+        composer = Composer(tiles, corpus.scenes(start), seed=seed)
+        return cls(folder, composer, corpus.recipe, start, seed)
 
     def train(self, part: str, progress: Progress) -> bytes:
         """Train one of ``PARTS`` and return its graph."""
@@ -68,7 +68,7 @@ class Workshop:
         schedule = Schedule(self.recipe.steps[part], rate, self.seed)
         key = _key(schedule, self.recipe.weights if part == "classifier" else None)
         checkpoint = self.folder / f"{part}-{key}.safetensors"
-        fit(net, task, schedule, checkpoint, lambda step, _: progress(part, step, schedule.steps))
+        fit(net, task, schedule, checkpoint, partial(progress, part))
         size = WINDOW_PX if part == "classifier" else PATCH_PX
         return to_onnx(net, size=size, softmax=part != "finder")
 
@@ -95,21 +95,22 @@ def _key(*settings: object) -> str:
 
 
 def train_network(
-    corpus: Corpus, recipe: Recipe, out: Path, *, start: Model | None, seed: int, progress: Progress
+    corpus: Corpus, out: Path, *, start: Model | None, seed: int, progress: Progress
 ) -> Model:
-    """Train the networks that ``recipe.steps`` names, copy the rest from ``start``, and save."""
-    workshop = Workshop.prepare(corpus, recipe, out, start, seed, progress)
+    """Train the networks that the recipe has steps for, copy the rest from ``start``, and save."""
+    steps = corpus.recipe.steps
+    workshop = Workshop.prepare(corpus, out, start, seed, progress)
     graphs = {part: start.graph(part) for part in PARTS} if start else {}
-    graphs |= {part: workshop.train(part, progress) for part in recipe.steps}
-    keeps_labels = start and "classifier" not in recipe.steps
-    labels = (
-        start.classifier.labels if start and keeps_labels else output_labels(corpus.label_counts())
-    )
+    graphs |= {part: workshop.train(part, progress) for part in steps}
+    if start and "classifier" not in steps:
+        labels = start.classifier.labels
+    else:
+        labels = output_labels(corpus.label_counts())
     record = {
         "leukoscope_version": VERSION,
         "start": start.manifest.name if start else None,
         "seed": seed,
-        "steps": dict(recipe.steps),
+        "steps": dict(steps),
     }
     save_model(out, graphs, labels, record)
     model = load_model(out)

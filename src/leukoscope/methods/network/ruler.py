@@ -74,10 +74,9 @@ class Ruler:
 def _pyramid(image: RGB) -> Iterator[RGB]:
     while min(image.shape[:2]) >= 1.4 * PATCH_PX:
         yield image
-        last, image = image, resize(image, 0.5)
-        if min(image.shape[:2]) < 1.4 * PATCH_PX:
-            image = last
+        if round(min(image.shape[:2]) / 2) < 1.4 * PATCH_PX:
             break
+        image = resize(image, 0.5)
     if max(image.shape[:2]) < 100 * min(image.shape[:2]):
         yield resize(image, PATCH_PX / min(image.shape[:2]))
 
