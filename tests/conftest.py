@@ -1,11 +1,13 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from PIL import Image
 from typer.testing import CliRunner
 
+import leukoscope
 from leukoscope.cli import app
 from leukoscope.imaging.drawn import draw_field
 
@@ -60,3 +62,14 @@ def run(tmp_path, monkeypatch):
     """Run the command line in a scratch folder."""
     monkeypatch.chdir(tmp_path)
     return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def three_types():
+    """Cutouts of six drawn cells of each of three types, and their labels."""
+    labels = ["segmented_neutrophil", "eosinophil", "lymphocyte"] * 6
+    fields = (
+        draw_field([label], seed=seed, width=240, height=240, centres=[(120, 120)])
+        for seed, label in enumerate(labels)
+    )
+    return np.array([leukoscope.cut_cells(field.image)[0] for field in fields]), np.array(labels)

@@ -12,18 +12,24 @@ from leukoscope.core.version import VERSION as __version__
 if TYPE_CHECKING:
     from leukoscope.api.classifying import classify
     from leukoscope.api.counting import count, demo
+    from leukoscope.api.cutting import cut_cells
     from leukoscope.api.evaluating import evaluate
     from leukoscope.api.training import train
     from leukoscope.core.result import Result
     from leukoscope.methods.model import load_model
     from leukoscope.runs.folder import open_run
+    from leukoscope.training.jo_lcnn.estimator import JOLCNNClassifier
+    from leukoscope.training.pca_gmm.estimator import PCAGMMClassifier
 
 __all__ = [
+    "JOLCNNClassifier",
     "LeukoscopeError",
+    "PCAGMMClassifier",
     "Result",
     "__version__",
     "classify",
     "count",
+    "cut_cells",
     "demo",
     "evaluate",
     "load_model",
@@ -33,9 +39,12 @@ __all__ = [
 
 # Loaded on first use, so that `leukoscope --help` does not wait for OpenCV and ONNX Runtime.
 _HOMES = {
+    "JOLCNNClassifier": "training.jo_lcnn.estimator",
+    "PCAGMMClassifier": "training.pca_gmm.estimator",
     "Result": "core.result",
     "classify": "api.classifying",
     "count": "api.counting",
+    "cut_cells": "api.cutting",
     "demo": "api.counting",
     "evaluate": "api.evaluating",
     "load_model": "methods.model",

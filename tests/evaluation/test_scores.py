@@ -41,3 +41,12 @@ def test_stages_are_joined_and_a_missed_or_foreign_answer_is_wrong():
 
 def test_there_is_no_five_class_score_without_all_five():
     assert LabelScores.of([("basophil", "basophil")]).five_class_balanced_accuracy is None
+
+
+def test_the_two_way_figures_are_the_jo_lcnn_papers():
+    # Its table: of 150, 100 have the class; 10 are false positives and 5 false negatives.
+    pairs = [("blast", "blast")] * 95 + [("blast", "monocyte")] * 5
+    pairs += [("monocyte", "monocyte")] * 40 + [("monocyte", "blast")] * 10
+    scores = LabelScores.of(pairs)
+    assert scores.two_way_accuracy == pytest.approx(0.9)
+    assert scores.false_positive_rate == pytest.approx((10 / 50 + 5 / 100) / 2)

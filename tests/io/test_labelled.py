@@ -93,3 +93,14 @@ def test_published_voc_agrees_with_the_same_set_in_coco(data):
 def test_published_yolo_without_names_marks_white_cells(data):
     labels = [a.label for image in read_labelled(data / "formats/yolo") for a in image.annotations]
     assert labels == ["leukocyte"] * 9
+
+
+def test_a_patient_named_on_one_of_a_fields_rows_holds_for_the_field(sample):
+    lines = [
+        "image,label,x0,y0,x1,y1,slide,Patient",
+        "a.png,wbc,0,0,9,9,,",
+        "a.png,wbc,9,9,20,20,1,P7",
+    ]
+    (sample / "labels.csv").write_text("\n".join([*lines, "b.png,wbc,0,0,9,9,2,p7"]))
+    images = read_labelled(sample)
+    assert [(len(i.annotations), i.group) for i in images] == [(2, "patient p7"), (1, "patient p7")]

@@ -127,3 +127,9 @@ def test_the_number_of_workers_changes_nothing(drawn):
     alone, together = (leukoscope.count(images, workers=n).images for n in (1, 3))
     assert alone == together
     assert sum(image.preview is not None for image in alone) == PREVIEWS_A_SAMPLE
+
+
+@pytest.mark.parametrize("pixel_size_um", [None, 0.16])
+def test_classify_refuses_a_grey_image_in_three_channels(drawn, pixel_size_um):
+    grey = drawn.image[:150, :150, [1, 1, 1]]
+    assert "grey" in leukoscope.classify(grey, pixel_size_um=pixel_size_um)[0].error

@@ -21,7 +21,7 @@ def test_the_shipped_model_follows_its_recipe_and_sees_no_unseen_lab():
         ("stpes = 3", "stpes"),
         ("steps = {finder = 0}", "above 0"),
         ('leave_out = ["fish"]', "fish"),
-        ("from_scratch = true", "every network"),
+        ("from_scratch = true", "every red_cell_px"),
     ],
 )
 def test_a_mistake_in_a_recipe_is_named(tmp_path, text, cause):

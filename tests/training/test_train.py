@@ -5,22 +5,22 @@ import pytest
 
 import leukoscope
 from leukoscope.core.errors import LeukoscopeError
-from leukoscope.methods.model import PARTS
 from leukoscope.methods.network.session import Network
+from leukoscope.training.recipe import PARTS
+from leukoscope.training.targets import finest_labels
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from leukoscope.training import loop, networks, weights  # noqa: E402
-from leukoscope.training.classifier_task import label_loss, output_labels  # noqa: E402
+from leukoscope.training.classifier_task import label_loss  # noqa: E402
 
 
 def test_a_coarse_label_is_the_sum_of_its_kinds():
     present = {"neutrophil", "band_neutrophil", "segmented_neutrophil", "immature_granulocyte"}
-    assert output_labels(present | {"leukocyte"}) == (
+    assert finest_labels(present | {"leukocyte"}) == (
         "segmented_neutrophil",
         "band_neutrophil",
         "immature_granulocyte",
-        "artefact",
     )
     logits = torch.tensor([[0.6, 0.1, 0.2, 0.1]]).log()
     loss = label_loss(logits, torch.tensor([[True, True, False, False]]))
@@ -35,12 +35,12 @@ def test_pytorch_and_the_shipped_graph_agree(part, drawn):
         "finder": (networks.FinderNet(), 160),
         "classifier": (networks.ClassifierNet(len(model.classifier.labels)), 96),
     }[part]
-    weights.load_state(net, weights.state_from_onnx(model.graph(part)))
+    weights.load_state(net, weights.state_from_onnx(model.weights[f"{part}.onnx"]))
     images = np.stack([drawn.image[:size, :size], drawn.image[-size:, -size:]])
     with torch.no_grad():
         expected = net.eval()(torch.from_numpy(images))
     expected = expected if part == "finder" else expected.softmax(1)
-    assert np.allclose(Network(model.graph(part))(images), expected, atol=2e-3)
+    assert np.allclose(Network(model.weights[f"{part}.onnx"])(images), expected, atol=2e-3)
 
 
 def test_training_learns_the_labels_it_is_given(tmp_path, single_cells, run):
@@ -79,7 +79,9 @@ def test_boxes_train_the_finder_and_the_test_split_is_never_read(sample, drawn, 
     lines += [f"a.png,wbc,{','.join(map(str, box))},train" for box in drawn.boxes]
     (sample / "boxes.csv").write_text("\n".join(lines))
     model, default = leukoscope.train(sample, out=tmp_path / "m", steps=3), leukoscope.load_model()
-    assert [model.graph(part) == default.graph(part) for part in PARTS] == [True, False, True]
+    assert model.weights.items() - default.weights.items() == {
+        ("finder.onnx", model.weights["finder.onnx"])
+    }
     assert len(leukoscope.count(drawn.image, model=model).cells) == 4
 
 
@@ -91,7 +93,7 @@ def test_a_recipe_trains_every_network_and_scores_its_checks(tmp_path, single_ce
         'checks = [{path = "lymphocyte", title = "Round cells"}]'
     )
     model = leukoscope.train(single_cells, out=tmp_path / "m", recipe=recipe)
-    assert all(model.graph(part) != leukoscope.load_model().graph(part) for part in PARTS)
+    assert not model.weights.items() & leukoscope.load_model().weights.items()
     card = (model.folder / "CARD.md").read_text(encoding="utf-8")
     assert "Drawn for this test" in card
     assert "| Round cells | 4 |" in card

@@ -2,7 +2,9 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from leukoscope.core.errors import UsageError
 from leukoscope.evaluation.evaluate import Evaluation, evaluate_images, select
 from leukoscope.io.labelled import read_labelled
 from leukoscope.methods.model import ModelSource, load_model
@@ -16,6 +18,11 @@ def evaluate(
     model: ModelSource = "default",
     split: str | None = None,
     lab: str | None = None,
+    folds: int | str | None = None,
+    preset: str | None = None,
+    steps: int | None = None,
+    start: ModelSource | None = None,
+    seed: int = 0,
     pixel_size_um: float | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
@@ -25,16 +32,51 @@ def evaluate(
     Parameters
     ----------
     data
-        Folders by class, a CSV file, or COCO, Pascal VOC or YOLO annotations.
+        Folders by class, a CSV file, or COCO, Pascal VOC, YOLO or LISC annotations.
     split
         ``train``, ``val``, ``test`` or ``all``. By default ``test`` where there is one, else all.
     lab
         Score only the rows of a CSV file with this ``lab``.
+    folds
+        Cross-validate the method and settings of ``model``, not its weights: a number of folds,
+        ``leave-one-out`` or ``leave-one-lab-out``. ``split`` is then ``all`` by default.
+    preset, steps, seed
+        With ``folds``, as for :func:`leukoscope.train`.
+    start
+        With ``folds``: the model that each fold's starts from. By default each classifier starts
+        afresh, since one that has seen the data would flatter the scores.
 
     The other parameters are those of :func:`leukoscope.count`.
     """
     check_pixel_size(pixel_size_um)
+    if folds is None and (preset or steps or start or seed):
+        raise UsageError("A preset, steps, a start and a seed are for cross-validation. Add folds.")
+    split = split or (None if folds is None else "all")
     images, split = select(read_labelled(Path(data)), split=split, lab=lab)
+    if folds is not None:
+        from leukoscope.api.cross_validating import cross_validate  # loads scikit-learn
+
+        like = load_model(model).manifest
+        # A model's own steps suit the data that it was trained on.
+        settings = {name: value for name, value in like.settings.items() if name != "steps"}
+        with TemporaryDirectory(ignore_cleanup_errors=True) as work:
+            return cross_validate(
+                Path(data),
+                images,
+                name=like.name,
+                method=like.method,
+                settings={} if preset else settings,
+                split=split,
+                scheme=folds,
+                work=Path(work),
+                preset=preset,
+                steps=steps,
+                start=None if start is None else load_model(start),
+                seed=seed,
+                pixel_size_um=pixel_size_um,
+                workers=workers,
+                progress=progress,
+            )
     return evaluate_images(
         images,
         load_model(model),

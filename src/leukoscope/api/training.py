@@ -1,32 +1,33 @@
 """Training a model."""
 
 import os
-from collections.abc import Callable
-from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 
-from leukoscope.core.errors import UsageError
-from leukoscope.methods.model import CARD, MANIFEST, PARTS, Model, ModelSource, load_model
+from leukoscope.methods.assembly import JO_LCNN, NETWORK, WEIGHTS
+from leukoscope.methods.model import CARD, MANIFEST, Model, ModelSource, load_model
 from leukoscope.pipeline.field import check_pixel_size
 from leukoscope.runs.folder import claim_folder
+from leukoscope.training.corpus import read_corpus
+from leukoscope.training.job import Job, StageProgress
 from leukoscope.training.recipe import Recipe, read_recipe
+from leukoscope.training.trainer import WORK, check_job, plan, train_model, work_folder
 
 
 def train(
     data: str | os.PathLike[str],
     *,
     out: str | os.PathLike[str],
-    method: str = "network",
-    start: ModelSource = "default",
+    method: str = NETWORK,
+    preset: str | None = None,
+    start: ModelSource | None = None,
     recipe: str | os.PathLike[str] | None = None,
     steps: int | None = None,
     seed: int = 0,
     pixel_size_um: float | None = None,
     overwrite: bool = False,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: StageProgress | None = None,
 ) -> Model:
-    """Train a model on labelled data. This needs the ``train`` extra.
+    """Train a model on labelled data. All methods but ``pca-gmm`` need the ``train`` extra.
 
     After an interruption, the same call goes on from the last checkpoint.
 
@@ -37,10 +38,15 @@ def train(
         paths start. The ``val`` and ``test`` splits are never trained on.
     out
         The model folder to write.
+    method
+        ``network``, ``pca-gmm`` or ``jo-lcnn``.
+    preset
+        For the last two: ``best``, which is the default, or ``paper``.
     start
-        The model whose weights training starts from, unless the recipe says ``from_scratch``.
+        The model whose weights training starts from, unless the recipe says ``from_scratch``. By
+        default ``jo-lcnn`` for that method, and ``default`` for the others.
     recipe
-        A TOML file that lists several sources and the settings for each network.
+        A TOML file that lists several sources and finer settings.
     steps
         Batches for each network that is trained. By default it follows the amount of data.
     pixel_size_um
@@ -48,24 +54,21 @@ def train(
     progress
         Called with the name of the stage, the number done and the number in all.
     """
-    if method != "network":
-        raise UsageError(f"Unknown method {method!r}. The methods are: network.")
-    if (steps is not None and steps < 1) or seed < 0:
-        raise UsageError("The number of steps must be at least 1, and the seed at least 0.")
     check_pixel_size(pixel_size_um)
-    if not all(map(find_spec, ("torch", "timm", "onnx"))):
-        raise UsageError("Training needs PyTorch. In the source folder: pip install '.[train]'")
-    from leukoscope.training.corpus import read_corpus
-    from leukoscope.training.network import train_network
-
     settings = Recipe() if recipe is None else read_recipe(Path(recipe))
+    own = method == JO_LCNN and not settings.from_scratch
+    first = load_model(start or (JO_LCNN if own else "default"))
+    check_job(method, first, steps=steps, seed=seed)
     corpus = read_corpus(Path(data), settings, pixel_size_um=pixel_size_um)
-    first = None if settings.from_scratch else load_model(start)
-    planned = settings.steps or corpus.usual_steps()
-    settings = replace(settings, steps={part: steps or usual for part, usual in planned.items()})
-    corpus = replace(corpus, recipe=settings)
-    names = (MANIFEST, CARD, *(f"{part}.onnx" for part in PARTS))
-    claim_folder(Path(out), overwrite=overwrite, names=names)
-    return train_network(
-        corpus, Path(out), start=first, seed=seed, progress=progress or (lambda *_: None)
+    corpus = plan(method, corpus, preset=preset, steps=steps)
+    claim_folder(Path(out), overwrite=overwrite, names=(MANIFEST, CARD, *WEIGHTS))
+    job = Job(
+        method,
+        corpus,
+        first,
+        inherit=not settings.from_scratch,
+        seed=seed,
+        folder=work_folder(Path(out, WORK), method, corpus, first),
+        progress=progress or (lambda *_: None),
     )
+    return train_model(job, Path(out))

@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     from leukoscope.evaluation.evaluate import Evaluation
     from leukoscope.evaluation.scores import LabelScores
 
+_FOLDS_SHOWN = 10
+_NAMES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced",
+    "five_class_balanced_accuracy": "five-class balanced",
+}
+
 
 def evaluate(
     data: options.Data,
@@ -25,6 +32,19 @@ def evaluate(
         str | None, Option(help="train, val, test or all. By default test, if the data has it.")
     ] = None,
     lab: Annotated[str | None, Option(help="Score only this lab of a CSV file.")] = None,
+    folds: Annotated[
+        str | None,
+        Option(
+            help="Cross-validate the method of --model: a number, leave-one-out or "
+            "leave-one-lab-out."
+        ),
+    ] = None,
+    preset: options.Preset = None,
+    steps: options.Steps = None,
+    start: Annotated[
+        str | None, Option(help="The model that each fold starts from. By default none.")
+    ] = None,
+    seed: options.Seed = 0,
     pixel_size: options.PixelSize = None,
     workers: options.Workers = None,
     as_json: options.Json = False,
@@ -38,6 +58,11 @@ def evaluate(
             model=model,
             split=split,
             lab=lab,
+            folds=folds,
+            preset=preset,
+            steps=steps,
+            start=start,
+            seed=seed,
             pixel_size_um=pixel_size,
             workers=workers,
             progress=partial(progress, "evaluating"),
@@ -50,7 +75,15 @@ def evaluate(
 
 
 def _show(scores: "Evaluation") -> None:
-    say(f"Model {scores.model} on {scores.images:,} images (split: {scores.split})", "bold")
+    crossed = scores.cross_validation
+    subject = f"Method {crossed.method}" if crossed else f"Model {scores.model}"
+    say(f"{subject} on {scores.images:,} images (split: {scores.split})", "bold")
+    if crossed:
+        settings = f"the preset {crossed.preset}" if crossed.preset else f"as in {scores.model}"
+        say(
+            f"Cross-validation: {crossed.scheme}, over {crossed.groups:,} slides, patients or lone "
+            f"images. Settings: {settings}. First weights: {crossed.start or 'afresh'}."
+        )
     if found := scores.finding:
         say(
             f"Finding, at IoU 0.5: F1 {found.f1:.1%}, precision {found.precision:.1%}, recall "
@@ -62,8 +95,18 @@ def _show(scores: "Evaluation") -> None:
             say(f"Dice, {part}: {dice:.3f}")
     if scores.labels:
         say(f"Types: {_summary(scores.labels)}")
-        for lab, own in scores.by_lab.items():
-            say(f"  {lab}: {_summary(own)}")
+        parts = scores.by_lab
+        if crossed and not parts and len(crossed.folds) <= _FOLDS_SHOWN:
+            parts = {f"fold {name}": own for name, own in crossed.folds.items() if own}
+        for name, own in parts.items():
+            say(f"  {name}: {_summary(own)}")
+        spans = (f"{_NAMES[name]} {a:.1%} to {b:.1%}" for name, (a, b) in scores.intervals.items())
+        say(f"95% intervals, by slide or patient where known: {'; '.join(spans)}")
+        say(
+            f"Misclassified {1 - scores.labels.accuracy:.1%}. Each type against the rest: "
+            f"(TP + TN) / all {scores.labels.two_way_accuracy:.1%}, false-positive rate "
+            f"{scores.labels.false_positive_rate:.1%}"
+        )
         Console().print(_recalls(scores.labels))
 
 

@@ -9,9 +9,10 @@ Images = Annotated[
     list[Path], Argument(metavar="INPUT...", help="Image files, or folders of them.")
 ]
 Data = Annotated[
-    Path, Argument(help="Folders by class, a CSV file, or COCO, Pascal VOC or YOLO annotations.")
+    Path,
+    Argument(help="Folders by class, a CSV file, or COCO, Pascal VOC, YOLO or LISC annotations."),
 ]
-Model = Annotated[str, Option("--model", help="A shipped model's name, or a model folder.")]
+Model = Annotated[str, Option("--model", help="default, pca-gmm, jo-lcnn, or a model folder.")]
 RunFolder = Annotated[
     Path | None, Option("--out", help="The run folder. By default a new one, made here.")
 ]
@@ -22,3 +23,10 @@ PixelSize = Annotated[
 ]
 Workers = Annotated[int | None, Option("--workers", min=1, help="Threads. By default one a core.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Preset = Annotated[
+    str | None, Option("--preset", help="For pca-gmm and jo-lcnn: best, or the paper's settings.")
+]
+Steps = Annotated[
+    int | None, Option("--steps", help="Batches for each network. By default it follows the data.")
+]
+Seed = Annotated[int, Option("--seed", help="The same seed and data give the same result.")]

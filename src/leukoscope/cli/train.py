@@ -13,13 +13,14 @@ from leukoscope.cli.terminal import print_json, say, working
 def train(
     data: options.Data,
     out: Annotated[Path, Option(help="The model folder to write.")],
-    method: Annotated[str, Option(help="The kind of model.")] = "network",
-    start: Annotated[str, Option(help="The model whose weights to start from.")] = "default",
-    recipe: Annotated[Path | None, Option(help="A TOML file of sources and settings.")] = None,
-    steps: Annotated[
-        int | None, Option(help="Batches for each network. By default it follows the data.")
+    method: Annotated[str, Option(help="network, pca-gmm or jo-lcnn.")] = "network",
+    preset: options.Preset = None,
+    start: Annotated[
+        str | None, Option(help="The model whose weights to start from. By default a shipped one.")
     ] = None,
-    seed: Annotated[int, Option(help="The same seed and data give the same model.")] = 0,
+    recipe: Annotated[Path | None, Option(help="A TOML file of sources and settings.")] = None,
+    steps: options.Steps = None,
+    seed: options.Seed = 0,
     pixel_size: options.PixelSize = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -33,6 +34,7 @@ def train(
             data,
             out=out,
             method=method,
+            preset=preset,
             start=start,
             recipe=recipe,
             steps=steps,

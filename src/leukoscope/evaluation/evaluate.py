@@ -8,18 +8,42 @@ from statistics import fmean
 import numpy as np
 
 from leukoscope.core.cells import Cell
-from leukoscope.core.errors import ImageError, LabelError, UsageError
+from leukoscope.core.errors import UsageError
 from leukoscope.core.taxonomy import LEUKOCYTE, RED_CELL, is_nucleated
+from leukoscope.evaluation.bootstrap import grouped_intervals
+from leukoscope.evaluation.folds import group_numbers
 from leukoscope.evaluation.matching import dice, match_boxes
 from leukoscope.evaluation.scores import MISSED, FindingScores, LabelScores
+from leukoscope.imaging.cutouts import marks_nuclei, nuclei_of
 from leukoscope.imaging.shapes import fill
-from leukoscope.io.images import read_mask
 from leukoscope.io.inputs import Source, printable
 from leukoscope.io.labelled import LabelledImage
 from leukoscope.methods.model import Model
 from leukoscope.pipeline.field import count_field
 from leukoscope.pipeline.parallel import Progress, in_parallel
 from leukoscope.pipeline.single import classify_image
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """How an evaluation was cross-validated.
+
+    Attributes
+    ----------
+    start
+        The model whose classifier each fold's began from; None if each began afresh.
+    groups
+        The number of slides, patients or lone images, none of which was split.
+    folds
+        The scores of each fold, where it has typed cells.
+    """
+
+    scheme: str
+    method: str
+    preset: str | None
+    start: str | None
+    groups: int
+    folds: dict[str, LabelScores | None]
 
 
 @dataclass(frozen=True)
@@ -32,6 +56,8 @@ class Evaluation:
         The mean over images that have such a mask, of all found cells against the whole mask.
     by_lab
         ``labels`` for each lab, where the data names more than one.
+    intervals
+        95% intervals for the accuracies in ``labels``, from resampling slides or patients.
     failures
         The cause for each image that could not be read. Its cells count as missed.
     """
@@ -44,11 +70,15 @@ class Evaluation:
     cell_dice: float | None
     nucleus_dice: float | None
     by_lab: dict[str, LabelScores]
+    intervals: dict[str, tuple[float, float]]
     failures: dict[str, str]
+    cross_validation: CrossValidation | None = None
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class Outcome:
+    """How one image fared: pairs of a true label and an answer, and matched, extra and missed."""
+
     pairs: Sequence[tuple[str, str]]
     error: str | None
     finding: tuple[int, int, int] | None = None
@@ -81,12 +111,40 @@ def evaluate_images(
     progress: Progress | None = None,
 ) -> Evaluation:
     """Score ``model`` on all of ``images``; ``split`` is only recorded."""
+    outcomes = score_images(
+        images, model, pixel_size_um=pixel_size_um, workers=workers, progress=progress
+    )
+    return summarise(images, outcomes, model.manifest.name, split)
+
+
+def score_images(
+    images: Sequence[LabelledImage],
+    model: Model,
+    *,
+    pixel_size_um: float | None = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> list[Outcome]:
+    """Run ``model`` on each image and compare it with the labels."""
     score = partial(_score_image, model=model, pixel_size_um=pixel_size_um)
-    outcomes = list(in_parallel(score, images, workers=workers, progress=progress))
-    by_lab: dict[str | None, list[tuple[str, str]]] = {}
-    for image, outcome in zip(images, outcomes, strict=True):
-        by_lab.setdefault(image.lab, []).extend(outcome.pairs)
+    return list(in_parallel(score, images, workers=workers, progress=progress))
+
+
+def scores_of(outcomes: Sequence[Outcome]) -> LabelScores | None:
+    """Score the typed cells of some images, if they have any."""
     pairs = [pair for outcome in outcomes for pair in outcome.pairs]
+    return LabelScores.of(pairs) if pairs else None
+
+
+def summarise(
+    images: Sequence[LabelledImage], outcomes: Sequence[Outcome], model: str, split: str
+) -> Evaluation:
+    """Add up the outcomes of ``images``."""
+    by_lab: dict[str | None, list[tuple[str, str]]] = {}
+    by_group: dict[int, list[tuple[str, str]]] = {}
+    for image, group, outcome in zip(images, group_numbers(images), outcomes, strict=True):
+        by_lab.setdefault(image.lab, []).extend(outcome.pairs)
+        by_group.setdefault(group, []).extend(outcome.pairs)
     finding = None
     if counts := [outcome.finding for outcome in outcomes if outcome.finding]:
         matched, extra, missed = map(sum, zip(*counts, strict=True))
@@ -96,11 +154,11 @@ def evaluate_images(
         for part in (0, 1)
     )
     return Evaluation(
-        model=model.manifest.name,
+        model=model,
         split=split,
         images=len(images),
         finding=finding,
-        labels=LabelScores.of(pairs) if pairs else None,
+        labels=scores_of(outcomes),
         cell_dice=fmean(cell_dice) if cell_dice else None,
         nucleus_dice=fmean(nucleus_dice) if nucleus_dice else None,
         by_lab={
@@ -108,6 +166,7 @@ def evaluate_images(
             for lab, own in by_lab.items()
             if lab and own and len(by_lab) > 1
         },
+        intervals=grouped_intervals(by_group.values()),
         failures={
             printable(image.path): outcome.error
             for image, outcome in zip(images, outcomes, strict=True)
@@ -116,12 +175,12 @@ def evaluate_images(
     )
 
 
-def _score_image(image: LabelledImage, model: Model, pixel_size_um: float | None) -> _Outcome:
+def _score_image(image: LabelledImage, model: Model, pixel_size_um: float | None) -> Outcome:
     source = Source("", image.path.name, image.path)
     if image.label is not None:
         answer = classify_image(source, model, pixel_size_um=pixel_size_um)
         typed = image.label not in (LEUKOCYTE, RED_CELL)
-        return _Outcome([(image.label, answer.label or MISSED)] if typed else [], answer.error)
+        return Outcome([(image.label, answer.label or MISSED)] if typed else [], answer.error)
     result = count_field(source, model, pixel_size_um=pixel_size_um)
     truth = [annotation for annotation in image.annotations if is_nucleated(annotation.label)]
     # What the classifier calls a platelet or an artefact is not counted, so it is not found.
@@ -133,26 +192,14 @@ def _score_image(image: LabelledImage, model: Model, pixel_size_um: float | None
         if annotation.label != LEUKOCYTE
     ]
     finding = len(matches), len(found) - len(matches), len(truth) - len(matches)
-    return _Outcome(
-        pairs, result.error, finding, _dice(image, found, (result.height, result.width))
-    )
+    return Outcome(pairs, result.error, finding, _dice(image, found))
 
 
-def _dice(
-    image: LabelledImage, found: Sequence[Cell], shape: tuple[int | None, int | None]
-) -> tuple[float | None, float | None]:
-    if image.mask is None:
+def _dice(image: LabelledImage, found: Sequence[Cell]) -> tuple[float | None, float | None]:
+    if (mask := image.label_image()) is None:
         return None, None
-    try:
-        mask = read_mask(image.mask)
-    except ImageError as error:
-        raise LabelError(f"{image.mask}: {error}.") from error
-    if None not in shape and mask.shape != shape:
-        raise LabelError(f"{image.mask}: the mask is not the size of its image.")
     cells, nuclei = np.zeros_like(mask), np.zeros_like(mask)
     for cell in found:
         cells |= fill([cell.outline.cell], *mask.shape)
         nuclei |= fill(cell.outline.nucleus, *mask.shape)
-    # A mask of two levels marks cells alone, whichever grey it uses for them.
-    has_nucleus = (mask > 191).any() and ((mask > 0) & (mask <= 191)).any()
-    return dice(mask > 0, cells), dice(mask > 191, nuclei) if has_nucleus else None
+    return dice(mask > 0, cells), dice(nuclei_of(mask), nuclei) if marks_nuclei(mask) else None

@@ -47,6 +47,9 @@ class LabelScores:
         The mean recall of the five mature types; None unless the data holds all five.
     stage_accuracy
         The share of answers that are the true label or, if that is coarse, one of its kinds.
+    two_way_accuracy, false_positive_rate
+        (TP + TN) / all and FP / (FP + TN), each the mean over one table for each true type, of
+        that type against the rest. Every other cell is a true negative, so they flatter.
     confusion
         Counts by true type, then by answer.
     """
@@ -57,6 +60,8 @@ class LabelScores:
     balanced_accuracy: float
     five_class_balanced_accuracy: float | None
     stage_accuracy: float
+    two_way_accuracy: float
+    false_positive_rate: float
     recall: dict[str, float]
     confusion: dict[str, dict[str, int]]
 
@@ -75,6 +80,9 @@ class LabelScores:
         }
         right = sum(counts[truth, truth] for truth in confusion)
         five = [recall[label] for label in FIVE_CLASSES if label in recall]
+        sizes = {truth: sum(row.values()) for truth, row in confusion.items()}
+        false = {name: sum(counts[t, name] for t in confusion if t != name) for name in confusion}
+        errors = (false[name] + sizes[name] - counts[name, name] for name in confusion)
         return cls(
             cells=len(fine),
             accuracy=right / len(fine),
@@ -82,6 +90,8 @@ class LabelScores:
             balanced_accuracy=fmean(recall.values()),
             five_class_balanced_accuracy=fmean(five) if len(five) == len(FIVE_CLASSES) else None,
             stage_accuracy=fmean(said != MISSED and is_a(said, truth) for truth, said in fine),
+            two_way_accuracy=1 - fmean(errors) / len(fine),
+            false_positive_rate=fmean(false[t] / max(1, len(fine) - sizes[t]) for t in confusion),
             recall=recall,
             confusion=confusion,
         )

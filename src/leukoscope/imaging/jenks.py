@@ -18,3 +18,16 @@ def jenks_break(values: Array) -> float:
     between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (below * (len(ordered) - below))
     split = int(np.argmax(between))
     return float(ordered[split : split + 2].mean())
+
+
+def jenks_beta(values: Array) -> float:
+    """Return the share of the variance that lies between the two classes: 0 to 1.
+
+    This is JO-LCNN's scalar, ``w1 * w2 * (mu1 - mu2) ** 2`` (its equations 4 to 8), of values
+    that are first scaled to unit variance.
+    """
+    upper = values > jenks_break(values)
+    if not upper.any():
+        return 0.0
+    share, gap = upper.mean(), values[upper].mean() - values[~upper].mean()
+    return float(share * (1 - share) * gap**2 / values.var())

@@ -164,3 +164,8 @@ def optical_density(flat: RGB) -> Array:
     """Return absorbance (natural logarithm) of a flat image: 0 on glass, ``float32``."""
     table = np.log((GLASS + 8) / (np.arange(256) + 8)).astype(np.float32)
     return cv2.LUT(flat, table)
+
+
+def chromatin(density: Array) -> Array:
+    """Score pixels for nuclear dye, which absorbs red and green; red cells absorb blue too."""
+    return np.asarray(density @ np.array([0.7, 1.0, -0.9], np.float32))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from leukoscope.core.arrays import Mask, Polygon
+from leukoscope.core.arrays import Array, Mask, Polygon
 from leukoscope.core.cells import Measurements
 from leukoscope.core.field import Outline
 
@@ -14,6 +14,11 @@ _RASTER_UM = 0.15
 _SMALLEST_LOBE_RADIUS_UM = 0.7
 #: A neck parts two lobes when it is narrower than this share of the smaller one.
 _NECK = 0.7
+
+
+def disc(radius: int) -> Mask:
+    """Return a round kernel for morphology."""
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
 
 
 def fill(rings: Sequence[Polygon], height: int, width: int) -> Mask:
@@ -47,17 +52,20 @@ def measure(outline: Outline, pixel_size_um: float) -> Measurements:
 
 
 def _count_lobes(nucleus: Mask) -> int:
-    """Count the peaks of the distance to the border that a deep enough saddle keeps apart."""
     depth = cv2.distanceTransform(nucleus, cv2.DIST_L2, 5) * _RASTER_UM
-    if not depth.any():
-        return 0
-    tops = (depth >= cv2.dilate(depth, np.ones((7, 7), np.uint8))) & (
-        depth >= _SMALLEST_LOBE_RADIUS_UM
-    )
+    return max(1, len(lobe_centres(depth, _SMALLEST_LOBE_RADIUS_UM))) if depth.any() else 0
+
+
+def lobe_centres(depth: Array, least: float) -> list[tuple[int, ...]]:
+    """Return row and column of each peak of a distance map that a deep enough saddle keeps apart.
+
+    Peaks below ``least`` do not count. The highest comes first.
+    """
+    tops = (depth >= cv2.dilate(depth, np.ones((7, 7), np.uint8))) & (depth >= least)
     peaks = sorted(map(tuple, np.argwhere(tops)), key=lambda peak: -depth[peak])
     lobes = peaks[:1]
     for peak in peaks[1:]:
         _, parts = cv2.connectedComponents((depth > _NECK * depth[peak]).view(np.uint8))
         if all(parts[lobe] != parts[peak] for lobe in lobes):
             lobes.append(peak)
-    return max(1, len(lobes))
+    return lobes

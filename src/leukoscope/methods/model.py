@@ -7,20 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from leukoscope.core.errors import ModelError
 from leukoscope.core.protocols import Classifier, Finder
 from leukoscope.core.taxonomy import LABELS
-from leukoscope.methods.network.classifier import NetworkClassifier
-from leukoscope.methods.network.finder import NetworkFinder
+from leukoscope.methods.assembly import METHODS, WEIGHTS, assemble
 from leukoscope.methods.network.ruler import Ruler
-from leukoscope.methods.network.session import Network
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 CARD = "CARD.md"
-PARTS = ("ruler", "finder", "classifier")
 
 _SHIPPED = Path(__file__).parent / "shipped"
 
@@ -45,6 +42,12 @@ class Manifest:
     format_version: int = FORMAT_VERSION
 
     @property
+    def settings(self) -> Mapping[str, Any]:
+        """The parameters of a paper's estimator, as it was fitted."""
+        settings = self.training.get("settings")
+        return settings if isinstance(settings, Mapping) else {}
+
+    @property
     def digest(self) -> str:
         """One hash for all the weights."""
         return hashlib.sha256("".join(sorted(self.sha256.values())).encode()).hexdigest()
@@ -52,20 +55,46 @@ class Manifest:
 
 @dataclass(frozen=True)
 class Model:
-    """A loaded model."""
+    """A loaded model.
 
-    folder: Path
+    Attributes
+    ----------
+    folder
+        None for a model that is only in memory.
+    weights
+        The contents of each weights file, by its name.
+    """
+
+    folder: Path | None
     manifest: Manifest = field(repr=False)
+    weights: Mapping[str, bytes] = field(repr=False)
     ruler: Ruler = field(repr=False)
     finder: Finder = field(repr=False)
     classifier: Classifier = field(repr=False)
 
-    def graph(self, part: str) -> bytes:
-        """Return the ONNX graph of one of ``PARTS``."""
-        return _checked_graph(self.folder, self.manifest, part)
-
 
 ModelSource: TypeAlias = Model | str | os.PathLike[str]
+
+
+def make_model(
+    name: str,
+    method: str,
+    weights: Mapping[str, bytes],
+    labels: Sequence[str],
+    training: Mapping[str, object],
+) -> Model:
+    """Make a model in memory."""
+    hashes = {file: hashlib.sha256(content).hexdigest() for file, content in weights.items()}
+    manifest = Manifest(name, method, list(labels), hashes, training)
+    return Model(None, manifest, weights, *assemble(method, weights, labels))
+
+
+def save_model(model: Model, folder: Path) -> None:
+    """Write the weights, and last the manifest that makes them a model."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in model.weights.items():
+        (folder / name).write_bytes(content)
+    (folder / MANIFEST).write_text(json.dumps(asdict(model.manifest), indent=2) + "\n")
 
 
 def load_model(model: ModelSource = "default") -> Model:
@@ -95,49 +124,27 @@ def _load_shipped(name: str) -> Model:
 
 
 def _load(folder: Path) -> Model:
-    manifest = _read_manifest(folder / MANIFEST)
-    ruler, finder, classifier = (Network(_checked_graph(folder, manifest, part)) for part in PARTS)
-    return Model(
-        folder,
-        manifest,
-        Ruler(ruler),
-        NetworkFinder(finder),
-        NetworkClassifier(classifier, manifest.labels),
-    )
-
-
-def _read_manifest(path: Path) -> Manifest:
+    path = folder / MANIFEST
     try:
         content = json.loads(path.read_bytes())
-        if content["format_version"] > FORMAT_VERSION or content["method"] != "network":
-            raise ModelError(f"{path.parent} was made by a later Leukoscope. Upgrade to use it.")
+        if content["format_version"] > FORMAT_VERSION or content["method"] not in METHODS:
+            raise ModelError(f"{folder} was made by a later Leukoscope. Upgrade to use it.")
         manifest = Manifest(**content)
-        if unknown := set(manifest.labels) - LABELS.keys():
-            raise ValueError(f"unknown labels {sorted(unknown)}")
+        if unknown := {*set(manifest.labels) - LABELS.keys(), *set(manifest.sha256) - set(WEIGHTS)}:
+            raise ValueError(f"unknown names {sorted(unknown)}")
+        weights = {name: _checked(folder / name, manifest.sha256[name]) for name in manifest.sha256}
+        return Model(
+            folder, manifest, weights, *assemble(manifest.method, weights, manifest.labels)
+        )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{path} is damaged ({error}). Restore it from a copy.") from error
-    return manifest
 
 
-def _checked_graph(folder: Path, manifest: Manifest, part: str) -> bytes:
-    path = folder / f"{part}.onnx"
+def _checked(path: Path, sha256: str) -> bytes:
     try:
-        graph = path.read_bytes()
+        content = path.read_bytes()
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror}. Restore it from a copy.") from error
-    if hashlib.sha256(graph).hexdigest() != manifest.sha256.get(path.name):
+    if hashlib.sha256(content).hexdigest() != sha256:
         raise ModelError(f"{path} does not match the hash in its manifest. Restore it from a copy.")
-    return graph
-
-
-def save_model(
-    folder: Path, graphs: Mapping[str, bytes], labels: Sequence[str], training: Mapping[str, object]
-) -> None:
-    """Write the graph of each of ``PARTS``, and last the manifest that makes them a model."""
-    folder.mkdir(parents=True, exist_ok=True)
-    hashes = {}
-    for part in PARTS:
-        (folder / f"{part}.onnx").write_bytes(graphs[part])
-        hashes[f"{part}.onnx"] = hashlib.sha256(graphs[part]).hexdigest()
-    manifest = Manifest(folder.resolve().name, "network", list(labels), hashes, training)
-    (folder / MANIFEST).write_text(json.dumps(asdict(manifest), indent=2) + "\n")
+    return content

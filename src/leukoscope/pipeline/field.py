@@ -48,7 +48,7 @@ def count_field(
         view = measure_view(image)
         reading = model.ruler.read(image, view)
         scale = reading.red_cell_px if pixel_size_um is None else RED_CELL_UM / pixel_size_um
-        field = _measure(image, scale, view) if reading.is_smear else None
+        field = measure_smear(image, scale, view) if reading.is_smear else None
     except ImageError as error:
         return replace(result, error=str(error))
     cells = _cells(field, source, model) if field else ()
@@ -67,7 +67,8 @@ def count_field(
     )
 
 
-def _measure(image: RGB, red_cell_px: float, view: View) -> Field:
+def measure_smear(image: RGB, red_cell_px: float, view: View) -> Field:
+    """Measure the light of an image, unless it is grey, too dark or too wide."""
     require_readable_stain(image)
     if image.shape[0] * image.shape[1] > (_WIDEST_FIELD_RED_CELLS * red_cell_px) ** 2:
         raise ImageError(

@@ -10,16 +10,18 @@ import numpy as np
 from leukoscope.core.arrays import RGB
 from leukoscope.core.errors import ImageError
 from leukoscope.core.field import RED_CELL_UM, Field, Outline
+from leukoscope.core.protocols import Finder
 from leukoscope.core.table import Row, Table
-from leukoscope.imaging.light import measure_field, measure_view
-from leukoscope.io.images import read_image, require_readable_stain
+from leukoscope.imaging.cutouts import guessed_outline
+from leukoscope.imaging.light import measure_view
+from leukoscope.io.images import read_image
 from leukoscope.io.inputs import Source, printable
 from leukoscope.methods.model import Model
 from leukoscope.pipeline.decision import label_cells
+from leukoscope.pipeline.field import measure_smear
 
 #: How many red cells a single-cell image spans when it shows nothing to measure.
 _USUAL_WIDTH_RED_CELLS = 3
-_GUESSED_RADIUS_RED_CELLS = 0.65
 
 
 @dataclass(frozen=True)
@@ -51,23 +53,25 @@ def locate_cell(
     if pixel_size_um is not None:
         red_cell_px = RED_CELL_UM / pixel_size_um
     elif (reading := model.ruler.read(image, view)).is_smear:
-        require_readable_stain(image)
         red_cell_px = reading.red_cell_px
     else:
         red_cell_px = max(image.shape[:2]) / _USUAL_WIDTH_RED_CELLS
-    measured = measure_field(image, red_cell_px, view)
-    centre = np.array(image.shape[1::-1]) / 2
+    measured = measure_smear(image, red_cell_px, view)
+    return measured, central_cell(measured, model.finder)
+
+
+def central_cell(measured: Field, finder: Finder) -> Outline:
+    """Outline the cell nearest the middle, or guess an outline if there is none."""
+    centre = np.array(measured.image.shape[1::-1]) / 2
     # A cell that runs off the side is a neighbour: the subject may be a platelet in the middle.
     outlines = [
         outline
-        for outline in model.finder.find(measured)
+        for outline in finder.find(measured)
         if not outline.cut_off
         or _distance(outline, centre) < 0.6 * max(outline.box.width, outline.box.height)
     ]
-    if outlines:
-        return measured, min(outlines, key=lambda outline: _distance(outline, centre))
-    diamond = _GUESSED_RADIUS_RED_CELLS * red_cell_px * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
-    return measured, Outline((centre + diamond).astype(np.float32))
+    nearest = min(outlines, key=lambda outline: _distance(outline, centre), default=None)
+    return nearest or guessed_outline(measured)
 
 
 def _distance(outline: Outline, point: Iterable[float]) -> float:

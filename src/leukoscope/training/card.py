@@ -9,30 +9,26 @@ from leukoscope.io.labelled import read_labelled
 from leukoscope.methods.model import Model
 from leukoscope.pipeline.parallel import Progress
 from leukoscope.training.corpus import Corpus
+from leukoscope.training.job import Fitted
 
-_USES = {"all": "all networks", "finding": "scale and finding", "background": "backgrounds"}
+_USES = {"all": "all that was trained", "finding": "scale and finding", "background": "backgrounds"}
 _LIMITS = (
     "Scores on one laboratory's images say little about another's.",
     "A cell of a type outside the labels is given one of the labels.",
-    "Nucleus masks, and cell masks where the data has none, are model-labelled from colour.",
-    "The `artefact` class is learnt from drawn debris and from red cells.",
 )
 
 
-def write_card(path: Path, model: Model, corpus: Corpus, progress: Progress) -> None:
+def write_card(
+    path: Path, model: Model, fitted: Fitted, corpus: Corpus, progress: Progress
+) -> None:
     """Score ``model`` on the recipe's checks, or else on the ``val`` splits, and write its card."""
-    training, recipe = model.manifest.training, corpus.recipe
-    origin = (
-        f"the model `{training['start']}`, whose card also applies"
-        if training["start"]
-        else "random weights, and for the classifier from timm's ImageNet weights of "
-        "MobileNetV4-Conv-Small (Apache-2.0)"
-    )
+    manifest = model.manifest
     lines = [
-        f"# Model card: {model.manifest.name}\n",
+        f"# Model card: {manifest.name}\n",
         f"{DISCLAIMER}\n",
-        f"Made by `leukoscope train --method network` with seed {training['seed']}. It started "
-        f"from {origin}. `manifest.json` has the hashes and the training steps.\n",
+        f"Made by `leukoscope train --method {manifest.method}` with seed "
+        f"{manifest.training['seed']}. {fitted.origin} `manifest.json` has the hashes and the "
+        "settings.\n",
         f"Labels: {', '.join(f'`{label}`' for label in model.classifier.labels)}.\n",
         "## Training data\n",
         "| source | images | used for | credit and licence |\n|---|---|---|---|",
@@ -45,7 +41,7 @@ def write_card(path: Path, model: Model, corpus: Corpus, progress: Progress) -> 
         "\n## Scores\n",
         *_scores(model, corpus, progress),
         "\n## Limits\n",
-        *(f"- {limit}" for limit in (*recipe.limits, *_LIMITS)),
+        *(f"- {limit}" for limit in (*corpus.recipe.limits, *_LIMITS, *fitted.limits)),
     ]
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
 

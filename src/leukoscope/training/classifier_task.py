@@ -1,8 +1,5 @@
 """Examples for the classifier: labelled cells as another lab might have shown them."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping
-
 import cv2
 import numpy as np
 import torch
@@ -10,7 +7,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from leukoscope.core.arrays import RGB, Array
-from leukoscope.core.taxonomy import LABELS, LEUKOCYTE, RED_CELL, is_a
+from leukoscope.imaging.cutouts import CUTOUT_RED_CELL_PX
 from leukoscope.imaging.light import GLASS
 from leukoscope.methods.network.classifier import WINDOW_PX, window_side_px
 from leukoscope.training.augment import (
@@ -28,22 +25,11 @@ from leukoscope.training.augment import (
 from leukoscope.training.clutter import add_debris, not_a_smear
 from leukoscope.training.composer import Composer, Lottery
 from leukoscope.training.red_cells import odd_red_cell
-from leukoscope.training.tiles import TILE_RED_CELL_PX
+from leukoscope.training.targets import Targets
 
-_ARTEFACT = "artefact"
 _SMOOTHING = 0.04
 #: Shares of the examples: with their own colours and optics; moved to other surroundings.
 _CLEAN, _MOVED = 0.25, 0.5
-
-
-def output_labels(present: Collection[str]) -> tuple[str, ...]:
-    """Return the finest of the ``present`` labels, and ``artefact``, which is drawn."""
-    typed = {*present, _ARTEFACT} - {LEUKOCYTE, RED_CELL}
-    return tuple(
-        label
-        for label in LABELS
-        if label in typed and not any(other != label and is_a(other, label) for other in typed)
-    )
 
 
 def label_loss(logits: Tensor, allowed: Tensor) -> Tensor:
@@ -56,45 +42,22 @@ def label_loss(logits: Tensor, allowed: Tensor) -> Tensor:
 
 
 class ClassifierTask:
-    """A :class:`~leukoscope.training.loop.Task`.
-
-    Parameters
-    ----------
-    weights
-        Factors on how often cells are drawn, by ``lab``, ``label`` or ``lab/label``.
-    """
+    """A :class:`~leukoscope.training.loop.Task`."""
 
     batch_size = 64
 
-    def __init__(self, composer: Composer, weights: Mapping[str, float]) -> None:
-        self._composer = composer
-        facts = composer.tiles.facts
-        self.labels = output_labels({tile.label for tile in facts})
-        self._allowed = {
-            label: np.array([is_a(output, label) for output in self.labels]) for label in LABELS
-        }
-        counts = Counter((tile.lab, tile.label) for tile in facts)
-        # The floor keeps a handful of cells from being drawn until they are learnt by heart.
-        floor = len(facts) / 150
-        self._cells = Lottery(
-            [
-                max(counts[tile.lab, tile.label], floor) ** -0.5
-                * (tile.label != LEUKOCYTE)
-                * weights.get(tile.lab, 1)
-                * weights.get(tile.label, 1)
-                * weights.get(f"{tile.lab}/{tile.label}", 1)
-                for tile in facts
-            ]
-        )
+    def __init__(self, composer: Composer, targets: Targets) -> None:
+        self._composer, self._targets = composer, targets
+        self._cells = Lottery(targets.odds)
 
     def example(self, rng: Generator) -> tuple[RGB, Array]:
         """Draw a window, and which outputs would be right for it."""
         clean = rng.random() < _CLEAN
-        if rng.random() < 0.035:
-            label, (window, red_cell_px) = _ARTEFACT, self._artefact(rng)
+        if rng.random() < 0.035 and self._targets.artefact is not None:
+            allowed, (window, red_cell_px) = self._targets.artefact, self._artefact(rng)
         else:
             index = self._cells.draw(rng)
-            label = self._composer.tiles.facts[index].label
+            allowed = self._targets.allowed[index]
             window, red_cell_px = self._cell(rng, index, clean=clean)
         if not clean:
             window = restain(window, rng)
@@ -103,7 +66,7 @@ class ClassifierTask:
             np.rot90(window, int(rng.integers(4)))[: int(rng.uniform(0.15, 0.42) * WINDOW_PX)] = (
                 GLASS
             )
-        return window, self._allowed[label]
+        return window, allowed
 
     def _cell(self, rng: Generator, index: int, *, clean: bool) -> tuple[RGB, float]:
         tiles = self._composer.tiles
@@ -111,15 +74,17 @@ class ClassifierTask:
         cell_px = 2 * tile.radius
         if tile.label == "platelet" and rng.random() < 0.7:
             # The finder passes over platelets, so they mostly come with a guessed size.
-            cell_px = TILE_RED_CELL_PX * rng.uniform(1, 1.6)
-        side = window_side_px(cell_px, TILE_RED_CELL_PX) * np.exp(rng.normal(0, 0.13 / (1 + clean)))
+            cell_px = CUTOUT_RED_CELL_PX * rng.uniform(1, 1.6)
+        side = window_side_px(cell_px, CUTOUT_RED_CELL_PX) * np.exp(
+            rng.normal(0, 0.13 / (1 + clean))
+        )
         zoom = WINDOW_PX / side
         matrix = placement(rng, (tile.x, tile.y), tuple(rng.normal(WINDOW_PX / 2, 2, 2)), zoom)
-        window = warp(tiles.images[index], matrix, WINDOW_PX, GLASS)
-        red_cell_px = zoom * TILE_RED_CELL_PX
+        window = warp(tiles.cutouts[index].image, matrix, WINDOW_PX, GLASS)
+        red_cell_px = zoom * CUTOUT_RED_CELL_PX
         if clean or tile.cell_certainty < 0.7:
             return window, red_cell_px
-        mask = warp(tiles.masks[index] * 127, matrix, WINDOW_PX)
+        mask = warp(tiles.cutouts[index].regions * 127, matrix, WINDOW_PX)
         nucleus = cv2.blur((mask > 190).astype(np.float32), (5, 5))
         window = restain_cytoplasm(window, nucleus, rng, 0.17)
         if rng.random() < _MOVED:
@@ -144,7 +109,7 @@ class ClassifierTask:
         elif kind < 0.85 and (red_cells := self._composer.red_cells):
             # What the finder most often gets wrong: one dark red cell.
             sprite = odd_red_cell(pick(rng, pick(rng, red_cells)), rng)
-            zoom = red_cell_px / TILE_RED_CELL_PX * rng.uniform(1, 1.25)
+            zoom = red_cell_px / CUTOUT_RED_CELL_PX * rng.uniform(1, 1.25)
             matrix = placement(rng, (len(sprite) / 2,) * 2, (middle, middle), zoom, distortion=0.1)
             density = warp(sprite, matrix, WINDOW_PX)
             opacity = np.clip(2 * density[..., 1] / density[..., 1].max(), 0, 1)

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from leukoscope.core.arrays import Array
 from leukoscope.core.taxonomy import is_nucleated
+from leukoscope.imaging.cutouts import CUTOUT_PX, CUTOUT_RED_CELL_PX
 from leukoscope.imaging.light import GLASS
 from leukoscope.training.augment import (
     blend,
@@ -22,7 +23,7 @@ from leukoscope.training.augment import (
 from leukoscope.training.clutter import add_debris
 from leukoscope.training.red_cells import cut_red_cells, draw_lawn
 from leukoscope.training.scenes import CELL, SCENE_RED_CELL_PX, Scene
-from leukoscope.training.tiles import TILE_PX, TILE_RED_CELL_PX, Tiles
+from leukoscope.training.tiles import Tiles
 
 _LAWN_PX = 448
 _SIZES = np.array([0.75, 1.3])
@@ -65,7 +66,7 @@ class Composer:
         ]
         self._kinds: dict[tuple[str, str], list[int]] = {}
         for i, tile in tiles:
-            if outlined[i] and is_nucleated(tile.label) and tile.radius > 0.4 * TILE_RED_CELL_PX:
+            if outlined[i] and is_nucleated(tile.label) and tile.radius > 0.4 * CUTOUT_RED_CELL_PX:
                 self._kinds.setdefault((tile.lab, tile.label), []).append(i)
         # Rare kinds and small labs are drawn more often than their share.
         weights = [0.0] * len(outlined)
@@ -75,7 +76,7 @@ class Composer:
         self._cells = Lottery(weights)
         self._platelets = Lottery(
             [
-                outlined[i] and tile.label == "platelet" and tile.radius < 0.6 * TILE_RED_CELL_PX
+                outlined[i] and tile.label == "platelet" and tile.radius < 0.6 * CUTOUT_RED_CELL_PX
                 for i, tile in tiles
             ]
         )
@@ -125,7 +126,7 @@ class Composer:
             tile = self.tiles.facts[index]
             zoom = (
                 red_cell_px
-                / TILE_RED_CELL_PX
+                / CUTOUT_RED_CELL_PX
                 * log_uniform(rng, 0.85, 1.55 if rng.random() < 0.25 else 1.2)
             )
             radius, centre = tile.radius * zoom, rng.uniform(0, size, 2)
@@ -144,13 +145,13 @@ class Composer:
     def _add_sheet(self, scene: Scene, rng: Generator, red_cell_px: float) -> None:
         """Pack the field with cells of one kind, which leaves few red cells to compare them to."""
         first = min((self._cells.draw(rng) for _ in range(2)), key=self._radius)
-        radius = self._radius(first) * red_cell_px / TILE_RED_CELL_PX
+        radius = self._radius(first) * red_cell_px / CUTOUT_RED_CELL_PX
         step = 2 * radius * rng.uniform(0.84, 1.05)
         corner = -rng.uniform(0, step, 2)
         for row, column in np.ndindex((int(len(scene.image) / (0.87 * step)) + 2,) * 2):
             index = self._similar(first, rng)
             centre = corner + step * rng.normal([column + row % 2 / 2, 0.87 * row], 0.04)
-            zoom = np.clip(radius / self._radius(index), *red_cell_px / TILE_RED_CELL_PX * _SIZES)
+            zoom = np.clip(radius / self._radius(index), *red_cell_px / CUTOUT_RED_CELL_PX * _SIZES)
             if rng.random() < 0.92:
                 self._paste(scene, rng, index, centre, float(zoom), surround=False)
 
@@ -172,16 +173,16 @@ class Composer:
         surround: bool,
     ) -> bool:
         """Paste a tile's cell, or all of the tile, unless that would bury another cell."""
-        tile, mask = self.tiles.facts[index], self.tiles.masks[index]
+        tile, mask = self.tiles.facts[index], self.tiles.cutouts[index].regions
         cell = (mask > 0).astype(np.uint8) * 255
         unknown = cell * (tile.nucleus_certainty < 0.88)
         alpha = _FEATHERED_TILE if surround else cv2.dilate(cell, np.ones((2, 2), np.uint8))
         layers = cv2.merge([cell, (mask == 2).astype(np.uint8) * 255, alpha, unknown])
-        image, step = self.tiles.images[index], 1
+        image, step = self.tiles.cutouts[index].image, 1
         if zoom < 0.7:
-            image, layers = (cv2.resize(a, (TILE_PX // 2,) * 2) for a in (image, layers))
+            image, layers = (cv2.resize(a, (CUTOUT_PX // 2,) * 2) for a in (image, layers))
             step = 2
-        reach = round(zoom * (0.72 * TILE_PX if surround else 1.35 * tile.radius)) + 2
+        reach = round(zoom * (0.72 * CUTOUT_PX if surround else 1.35 * tile.radius)) + 2
         x0, y0 = np.maximum(centre.astype(int) - reach, 0)
         window = np.s_[y0 : max(0, int(centre[1]) + reach), x0 : max(0, int(centre[0]) + reach)]
         height, width = scene.instances[window].shape
@@ -202,7 +203,7 @@ class Composer:
         opacity = layers[..., 2].astype(np.float32) / 255
         if not surround and not scene.instances[window].any() and rng.random() < 0.35:
             nucleus = np.maximum(layers[..., 1], layers[..., 3]).astype(np.float32) / 255
-            depth_px = zoom * TILE_RED_CELL_PX * rng.uniform(0.08, 0.3)
+            depth_px = zoom * CUTOUT_RED_CELL_PX * rng.uniform(0.08, 0.3)
             opacity = dented(opacity, nucleus, scene.image[window], depth_px)
             layers[..., CELL] = np.minimum(layers[..., CELL], 255 * opacity)
             inside = layers[..., CELL] > 127
@@ -221,7 +222,7 @@ class Composer:
         if self._platelets and rng.random() < 0.4:
             middle, spread = rng.uniform(0, size, 2), red_cell_px * rng.choice([0.35, 0.5, 3])
             for centre in rng.normal(middle, spread, (rng.integers(1, 9), 2)):
-                zoom = red_cell_px / TILE_RED_CELL_PX * log_uniform(rng, 0.55, 1.1)
+                zoom = red_cell_px / CUTOUT_RED_CELL_PX * log_uniform(rng, 0.55, 1.1)
                 self._paste(scene, rng, self._platelets.draw(rng), centre, zoom, surround=False)
         if rng.random() < 0.25:
             x, y = rng.integers(size, size=2)
@@ -229,5 +230,5 @@ class Composer:
                 scene.image = add_debris(scene.image, rng, float(x), float(y), red_cell_px)
 
 
-_RAMP = np.minimum(np.minimum(np.arange(TILE_PX), np.arange(TILE_PX)[::-1]) / 6, 1)
+_RAMP = np.minimum(np.minimum(np.arange(CUTOUT_PX), np.arange(CUTOUT_PX)[::-1]) / 6, 1)
 _FEATHERED_TILE = (255 * np.outer(_RAMP, _RAMP)).astype(np.uint8)

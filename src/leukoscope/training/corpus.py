@@ -2,24 +2,15 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from leukoscope.core.arrays import RGB
-from leukoscope.core.errors import ImageError, LabelError
-from leukoscope.core.field import RED_CELL_UM, Field
+from leukoscope.core.errors import LabelError
 from leukoscope.core.taxonomy import LEUKOCYTE, RED_CELL
-from leukoscope.imaging.light import flat_window, measure_field, measure_view
 from leukoscope.io.folders import list_files
-from leukoscope.io.images import read_image, read_mask
 from leukoscope.io.labelled import LabelledImage, read_labelled
-from leukoscope.methods.model import Model
-from leukoscope.pipeline.parallel import Progress
-from leukoscope.pipeline.single import locate_cell
 from leukoscope.training.recipe import DataSource, Recipe
-from leukoscope.training.scenes import Scene, real_scene
-from leukoscope.training.tiles import TILE_PX, TILE_RED_CELL_PX, Cutting
 
 
 @dataclass(frozen=True)
@@ -39,7 +30,12 @@ class Corpus:
     shelves: Sequence[Shelf]
     recipe: Recipe
 
-    def _kept(self, label: str) -> str | None:
+    def __post_init__(self) -> None:
+        if not self.label_counts():
+            raise LabelError(f"{self.root}: it holds no labelled cell to train on.")
+
+    def kept(self, label: str) -> str | None:
+        """Return what the recipe makes of ``label``: None if its cells are not used."""
         return (
             None
             if label in (RED_CELL, *self.recipe.leave_out)
@@ -54,8 +50,13 @@ class Corpus:
             if shelf.source.use == "all"
             for image in shelf.images
             for label in ([image.label] if image.label else [a.label for a in image.annotations])
-            if (kept := self._kept(label))
+            if (kept := self.kept(label))
         )
+
+    def require_two_types(self) -> None:
+        """Refuse data from which no classifier can learn."""
+        if len(self.label_counts().keys() - {LEUKOCYTE}) < 2:
+            raise LabelError(f"{self.root}: this method needs cells of two types or more.")
 
     def usual_steps(self) -> dict[str, int]:
         """Plan for each network that the data can teach: 20 passes, within limits."""
@@ -81,34 +82,6 @@ class Corpus:
                 digest.update(repr((image, status.st_size, status.st_mtime_ns)).encode())
         return digest.hexdigest()
 
-    def cuttings(self, start: Model | None, progress: Progress) -> Iterator[Cutting]:
-        """Cut out each labelled cell."""
-        images = [(s.source, i) for s in self.shelves if s.source.use == "all" for i in s.images]
-        for done, (source, image) in enumerate(images, 1):
-            field, middle = _measure(image, source, start)
-            side_px = TILE_PX * field.red_cell_px / TILE_RED_CELL_PX
-            boxed = [(annotation.label, annotation.box.centre) for annotation in image.annotations]
-            for label, (x, y) in [(image.label, middle)] if image.label else boxed:
-                if kept := self._kept(label):
-                    tile = flat_window(field, x=x, y=y, side_px=side_px, size=TILE_PX)
-                    yield Cutting(tile, kept, image.lab or source.path)
-            progress(done, len(images))
-
-    def scenes(self, start: Model | None) -> list[list[Scene]]:
-        """Return the fields of each source."""
-        return [
-            [
-                real_scene(
-                    _measure(image, shelf.source, start)[0],
-                    image.annotations,
-                    _read(read_mask, image.mask) if image.mask else None,
-                )
-                for image in shelf.images
-                if image.label is None
-            ]
-            for shelf in self.shelves
-        ]
-
 
 def read_corpus(root: Path, recipe: Recipe, *, pixel_size_um: float | None = None) -> Corpus:
     """Read the labels of every source of ``recipe``."""
@@ -121,35 +94,6 @@ def read_corpus(root: Path, recipe: Recipe, *, pixel_size_um: float | None = Non
         fit = [image for image in images if image.split in (None, "train")]
         if not fit:
             raise LabelError(f"{root / source.path}: no images outside the val and test splits.")
-        scale = source.red_cell_px or (pixel_size_um and RED_CELL_UM / pixel_size_um)
         validation = [image for image in images if image.split == "val"]
-        shelves.append(Shelf(replace(source, red_cell_px=scale), fit, validation))
-    corpus = Corpus(root, shelves, recipe)
-    if not corpus.label_counts():
-        raise LabelError(f"{root}: it holds no labelled cell to train on.")
-    return corpus
-
-
-def _read(reader: Callable[[Path], RGB], path: Path) -> RGB:
-    try:
-        return reader(path)
-    except ImageError as error:
-        raise LabelError(f"{path}: {error}. Mend or remove it, then train again.") from error
-
-
-def _measure(
-    image: LabelledImage, source: DataSource, start: Model | None
-) -> tuple[Field, tuple[float, float]]:
-    """Measure an image as inference would, and say where a single cell lies in it."""
-    pixels = _read(read_image, image.path)
-    scale = source.red_cell_px
-    if start and image.label:
-        field, outline = locate_cell(pixels, start, scale and RED_CELL_UM / scale)
-        return field, outline.box.centre
-    view = measure_view(pixels)
-    if start and not scale:
-        reading = start.ruler.read(pixels, view)
-        scale = reading.red_cell_px if reading.is_smear else None
-    if not scale:
-        raise LabelError(f"{image.path}: its scale cannot be measured. Give the pixel size.")
-    return measure_field(pixels, scale, view), (pixels.shape[1] / 2, pixels.shape[0] / 2)
+        shelves.append(Shelf(source.at(pixel_size_um), fit, validation))
+    return Corpus(root, shelves, recipe)

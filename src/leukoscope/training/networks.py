@@ -1,13 +1,10 @@
 """The three architectures. Each takes ``uint8`` images, channels last, as ONNX Runtime will."""
 
-from collections.abc import Mapping, Sequence
-
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from leukoscope.core.taxonomy import is_a
 from leukoscope.imaging.light import GLASS
 from leukoscope.methods.network.classifier import WINDOW_PX
 from leukoscope.methods.network.ruler import OCTAVES
@@ -25,6 +22,23 @@ def _conv(inputs: int, outputs: int, *, stride: int = 1, dilation: int = 1) -> n
 
 def _density(images: Tensor) -> Tensor:
     return -torch.log((images.permute(0, 3, 1, 2).float() + 8) / (GLASS + 8))
+
+
+def window_middle() -> Tensor:
+    """Return weights over a classifier's window that favour its middle and sum to 1."""
+    bell = torch.exp(-0.5 * (torch.linspace(-1, 1, WINDOW_PX) / 0.35) ** 2)
+    return torch.outer(bell, bell) / bell.sum() ** 2
+
+
+def stain_scaled(images: Tensor, middle: Tensor) -> Tensor:
+    """Return optical density, channels first, scaled by the depth of the cell's own stain."""
+    density = _density(images)
+    # A fourth-power mean over the middle of the window follows the nucleus.
+    power = (density.relu().square().square() * middle).sum((2, 3), keepdim=True)
+    depth = power.sqrt().sqrt()
+    # Scaling each channel nearly on its own makes any lab's nucleus the same grey.
+    depth = 0.9 * depth + 0.1 * depth.mean(1, keepdim=True) + 0.05
+    return 1.5 - 2.5 * density / depth
 
 
 class RulerNet(nn.Module):
@@ -82,35 +96,16 @@ class FinderNet(nn.Module):
 
 
 class ClassifierNet(nn.Module):
-    """MobileNetV4-S on optical density, scaled by the depth of the cell's own stain."""
+    """MobileNetV4-S on stain-scaled optical density."""
 
     middle: Tensor
 
     def __init__(self, classes: int, *, imagenet: bool = False) -> None:
         super().__init__()
         self.backbone = timm.create_model(BACKBONE, pretrained=imagenet, num_classes=classes)
-        bell = torch.exp(-0.5 * (torch.linspace(-1, 1, WINDOW_PX) / 0.35) ** 2)
-        self.register_buffer("middle", torch.outer(bell, bell) / bell.sum() ** 2)
+        self.register_buffer("middle", window_middle())
 
     def forward(self, images: Tensor) -> Tensor:
         """Return a logit for each label."""
-        density = _density(images)
-        # A fourth-power mean over the middle of the window follows the nucleus.
-        power = (density.relu().square().square() * self.middle).sum((2, 3), keepdim=True)
-        depth = power.sqrt().sqrt()
-        # Scaling each channel nearly on its own makes any lab's nucleus the same grey.
-        depth = 0.9 * depth + 0.1 * depth.mean(1, keepdim=True) + 0.05
-        logits: Tensor = self.backbone(1.5 - 2.5 * density / depth)
+        logits: Tensor = self.backbone(stain_scaled(images, self.middle))
         return logits
-
-    def inherited_head(
-        self, state: Mapping[str, Tensor], old: Sequence[str], new: Sequence[str]
-    ) -> dict[str, Tensor]:
-        """Return a last layer for the ``new`` labels that keeps what ``state`` knows of them."""
-        head = {}
-        for name in ("backbone.classifier.weight", "backbone.classifier.bias"):
-            head[name] = self.state_dict()[name].clone()
-            for row, label in enumerate(new):
-                if akin := [i for i, o in enumerate(old) if is_a(o, label) or is_a(label, o)]:
-                    head[name][row] = state[name][akin].mean(dim=0)
-        return head

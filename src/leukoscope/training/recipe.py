@@ -2,12 +2,15 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from leukoscope.core.errors import UsageError
+from leukoscope.core.field import RED_CELL_UM
 from leukoscope.core.taxonomy import LABELS
-from leukoscope.methods.model import PARTS
+
+PARTS = ("ruler", "finder", "classifier")
 
 _USES = ("all", "finding", "background")
 
@@ -29,6 +32,11 @@ class DataSource:
     use: str = "all"
     red_cell_px: float | None = None
     credit: str = ""
+
+    def at(self, pixel_size_um: float | None) -> "DataSource":
+        """Give it the scale that the user names, unless it has its own."""
+        scale = self.red_cell_px or (pixel_size_um and RED_CELL_UM / pixel_size_um)
+        return replace(self, red_cell_px=scale)
 
 
 @dataclass(frozen=True)
@@ -54,12 +62,15 @@ class Recipe:
     leave_out: Sequence[str] = ()
     weights: Mapping[str, float] = field(default_factory=dict)
     limits: Sequence[str] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 def read_recipe(path: Path) -> Recipe:
     """Read and check a recipe."""
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = _read_toml(path)
+        if base := content.pop("extends", None):
+            content = _read_toml(path.parent / base) | content
         sources = [DataSource(**item) for item in content.pop("sources", [{}])]
         checks = [Check(**item) for item in content.pop("checks", [])]
         recipe = Recipe(sources, checks, **content)
@@ -67,6 +78,10 @@ def read_recipe(path: Path) -> Recipe:
     except (OSError, ValueError, TypeError, AttributeError) as error:
         raise UsageError(f"{path} is not a valid recipe: {error}.") from error
     return recipe
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
 
 
 def _check(recipe: Recipe) -> None:
@@ -79,6 +94,7 @@ def _check(recipe: Recipe) -> None:
             raise ValueError(f"unknown {kind} {min(unknown)!r}; choose from {', '.join(known)}")
     if not all(isinstance(steps, int) and steps > 0 for steps in recipe.steps.values()):
         raise ValueError("steps must be whole numbers above 0")
-    scaled = all(source.red_cell_px for source in recipe.sources)
-    if recipe.from_scratch and not (scaled and len(recipe.steps) == len(PARTS)):
-        raise ValueError("from_scratch needs steps for every network and every red_cell_px")
+    if recipe.from_scratch and not all(source.red_cell_px for source in recipe.sources):
+        raise ValueError("from_scratch needs every red_cell_px")
+    if not isinstance(recipe.settings, dict):
+        raise ValueError("settings must be a table")

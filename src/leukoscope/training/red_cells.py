@@ -5,9 +5,10 @@ import numpy as np
 from numpy.random import Generator
 
 from leukoscope.core.arrays import RGB, Array
+from leukoscope.imaging.cutouts import CUTOUT_PX, CUTOUT_RED_CELL_PX
 from leukoscope.imaging.light import optical_density
 from leukoscope.training.augment import from_density, log_uniform, pick, placement, warp
-from leukoscope.training.tiles import TILE_PX, TILE_RED_CELL_PX, Tiles
+from leukoscope.training.tiles import Tiles
 
 _SPRITE_PX = 72
 
@@ -16,18 +17,18 @@ def cut_red_cells(tiles: Tiles, rng: Generator) -> list[list[Array]]:
     """Return the optical density of red cells that touch nothing, in a list for each lab."""
     by_lab: dict[str, list[Array]] = {}
     for index in rng.permutation(len(tiles.facts))[:5000]:
-        density = optical_density(tiles.images[index])
-        around = density[..., 1][tiles.masks[index] == 0]
+        density = optical_density(tiles.cutouts[index].image)
+        around = density[..., 1][tiles.cutouts[index].regions == 0]
         level = max(0.08, 0.4 * float(np.percentile(around, 90))) if around.size else 1
         solid = (density[..., 1] > level).astype(np.uint8)
         for contour in cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             x, y, width, height = cv2.boundingRect(contour)
-            area = cv2.contourArea(contour) / (np.pi / 4 * TILE_RED_CELL_PX**2)
-            whole = min(x, y) > 0 and max(x + width, y + height) < TILE_PX
-            if not (whole and 0.7 < area < 1.35 and max(width, height) < 1.3 * TILE_RED_CELL_PX):
+            area = cv2.contourArea(contour) / (np.pi / 4 * CUTOUT_RED_CELL_PX**2)
+            whole = min(x, y) > 0 and max(x + width, y + height) < CUTOUT_PX
+            if not (whole and 0.7 < area < 1.35 and max(width, height) < 1.3 * CUTOUT_RED_CELL_PX):
                 continue
             mask = cv2.fillPoly(np.zeros_like(solid), [contour], 1)
-            if (mask & (tiles.masks[index] > 0)).any():
+            if (mask & (tiles.cutouts[index].regions > 0)).any():
                 continue
             alpha = cv2.blur(cv2.dilate(mask, np.ones((3, 3), np.uint8)).astype("f"), (3, 3))
             corner = (np.array([x + width / 2, y + height / 2]) - _SPRITE_PX / 2).round()
@@ -48,7 +49,7 @@ def draw_lawn(red_cells: list[list[Array]], rng: Generator, size: int, red_cell_
         variety, stacking = rng.uniform(0.03, 0.12), rng.uniform(0.2, 1)
         for x, y in _positions(rng, size + pad, red_cell_px).astype(int):
             sprite = pick(rng, sprites)
-            zoom = red_cell_px / TILE_RED_CELL_PX * np.exp(rng.normal(0, variety))
+            zoom = red_cell_px / CUTOUT_RED_CELL_PX * np.exp(rng.normal(0, variety))
             matrix = placement(rng, (_SPRITE_PX / 2,) * 2, (pad / 2,) * 2, zoom)
             gain = colour / np.array(cv2.sumElems(sprite)[:3]) * np.exp(rng.normal(0, 0.08))
             cell = cv2.transform(warp(sprite, matrix, pad), np.diag(gain))

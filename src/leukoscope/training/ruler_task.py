@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from leukoscope.core.arrays import RGB, Array
+from leukoscope.imaging.cutouts import CUTOUT_PX, CUTOUT_RED_CELL_PX
 from leukoscope.imaging.light import GLASS
 from leukoscope.imaging.windows import cut_window
 from leukoscope.methods.network.ruler import OCTAVES, PATCH_PX
@@ -14,7 +15,6 @@ from leukoscope.training.augment import log_uniform, pick, rephotograph, restain
 from leukoscope.training.clutter import document, not_a_smear
 from leukoscope.training.composer import Composer
 from leukoscope.training.scenes import SCENE_RED_CELL_PX
-from leukoscope.training.tiles import TILE_PX, TILE_RED_CELL_PX
 
 
 class RulerTask:
@@ -50,7 +50,7 @@ class RulerTask:
         red_cell_px = log_uniform(rng, 2, 250) if rng.random() < 0.4 else log_uniform(rng, 6, 64)
         for _ in range(20):
             image, source_px = self._source(
-                rng, close=red_cell_px > PATCH_PX * TILE_RED_CELL_PX / TILE_PX
+                rng, close=red_cell_px > PATCH_PX * CUTOUT_RED_CELL_PX / CUTOUT_PX
             )
             side = round(PATCH_PX * source_px / red_cell_px)
             if side <= min(image.shape[:2]):
@@ -58,8 +58,8 @@ class RulerTask:
         else:
             side = min(image.shape[:2])
         x, y = (rng.integers(extent - side + 1) + side / 2 for extent in image.shape[1::-1])
-        if source_px == TILE_RED_CELL_PX and rng.random() < 0.5:
-            x = y = TILE_PX / 2
+        if source_px == CUTOUT_RED_CELL_PX and rng.random() < 0.5:
+            x = y = CUTOUT_PX / 2
         patch = cut_window(image, x=x, y=y, side_px=side, size=PATCH_PX, fill=(GLASS,) * 3)
         turned = np.rot90(patch, int(rng.integers(4)))[:: rng.choice([-1, 1])]
         return np.ascontiguousarray(turned), PATCH_PX * source_px / side
@@ -68,11 +68,13 @@ class RulerTask:
         kind, tiles = rng.random(), self._composer.tiles
         if close and rng.random() < 0.55:
             index = int(rng.integers(len(tiles.facts)))
-            image = tiles.images[index]
+            image = tiles.cutouts[index].image
             if rng.random() < 0.12 and tiles.facts[index].cell_certainty > 0.8:
                 # Some preparations dissolve the red cells, which leaves the white cell to judge by.
-                image = np.where(tiles.masks[index][..., None] > 0, image, np.uint8(GLASS))
-            return image, TILE_RED_CELL_PX
+                image = np.where(
+                    tiles.cutouts[index].regions[..., None] > 0, image, np.uint8(GLASS)
+                )
+            return image, CUTOUT_RED_CELL_PX
         if kind < 0.4 and self._composer.fields:
             return self._composer.real_field(rng).image, SCENE_RED_CELL_PX
         if kind < 0.7:

@@ -1,28 +1,36 @@
 """Single cells at one scale, flat, with model-derived masks: the stock that training draws on."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from leukoscope.core.arrays import RGB, Array, Mask
-from leukoscope.imaging.light import optical_density
-from leukoscope.training.teacher import chromatin, outline_cell, outline_nucleus
-
-TILE_PX = 176
-TILE_RED_CELL_PX = 47
+from leukoscope.core.arrays import RGB, Mask
+from leukoscope.imaging.cutouts import CUTOUT_PX, CUTOUT_RED_CELL_PX, CYTOPLASM, NUCLEUS, Cutout
+from leukoscope.imaging.light import chromatin, optical_density
+from leukoscope.training.teacher import outline_cell, outline_nucleus
 
 
 @dataclass(frozen=True)
 class Cutting:
-    """A flat square of ``TILE_PX`` with a labelled cell at its centre."""
+    """A labelled cell in the middle of a flat square of ``CUTOUT_PX``.
+
+    Attributes
+    ----------
+    origin
+        The number of the labelled image that it was cut from.
+    regions
+        As in a cutout, if they are known.
+    """
 
     image: RGB
     label: str
     lab: str
+    origin: int
+    regions: Mask | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Tile:
 
     label: str
     lab: str
+    origin: int
     x: float
     y: float
     radius: float
@@ -41,14 +50,18 @@ class Tile:
 
 @dataclass(frozen=True)
 class Tiles:
-    """All tiles. ``masks`` is 0 outside the central cell, 1 in cytoplasm and 2 in nucleus."""
+    """All tiles."""
 
     facts: Sequence[Tile]
-    images: Array
-    masks: Array
+    cutouts: Sequence[Cutout]
 
     def __iter__(self) -> Iterator[tuple[int, Tile]]:
         return enumerate(self.facts)
+
+    def without(self, origins: Container[int]) -> "Tiles":
+        """Leave out the tiles that were cut from some images."""
+        kept = [index for index, tile in self if tile.origin not in origins]
+        return Tiles([self.facts[i] for i in kept], [self.cutouts[i] for i in kept])
 
 
 def prepare_tiles(cuttings: Iterable[Cutting], folder: Path) -> Tiles:
@@ -58,34 +71,44 @@ def prepare_tiles(cuttings: Iterable[Cutting], folder: Path) -> Tiles:
         facts = []
         with (folder / "images").open("wb") as images, (folder / "masks").open("wb") as masks:
             for cutting in cuttings:
-                tile, mask = _outline(cutting)
+                tile, cutout = outline_tile(cutting)
                 facts.append(asdict(tile))
-                images.write(cutting.image.tobytes())
-                masks.write(mask.tobytes())
+                images.write(cutout.image.tobytes())
+                masks.write(cutout.regions.tobytes())
         index.write_text(json.dumps(facts))
     tiles = [Tile(**fact) for fact in json.loads(index.read_text())]
-    shape = (len(tiles), TILE_PX, TILE_PX)
-    return Tiles(
-        tiles,
-        np.asarray(np.memmap(folder / "images", np.uint8, "r", shape=(*shape, 3))),
-        np.asarray(np.memmap(folder / "masks", np.uint8, "r", shape=shape)),
-    )
+    shape = (len(tiles), CUTOUT_PX, CUTOUT_PX)
+    pixels = np.asarray(np.memmap(folder / "images", np.uint8, "r", shape=(*shape, 3)))
+    regions = np.asarray(np.memmap(folder / "masks", np.uint8, "r", shape=shape))
+    return Tiles(tiles, list(map(Cutout, pixels, regions)))
 
 
-def _outline(cutting: Cutting) -> tuple[Tile, Mask]:
-    cell, cell_certainty = outline_cell(cutting.image)
-    nucleus, nucleus_certainty = outline_nucleus(cutting.image, cell)
-    middle = TILE_PX / 2
-    (x, y), radius = (middle, middle), 0.8 * TILE_RED_CELL_PX
-    if cell[TILE_PX // 2, TILE_PX // 2]:
+def outline_tile(cutting: Cutting) -> tuple[Tile, Cutout]:
+    """Give a cutting regions from its colours, unless it has them, and describe it."""
+    if cutting.regions is None:
+        cell, cell_certainty = outline_cell(cutting.image)
+        nucleus, nucleus_certainty = outline_nucleus(cutting.image, cell)
+    else:
+        cell, nucleus = ((cutting.regions >= part).view(np.uint8) for part in (CYTOPLASM, NUCLEUS))
+        cell_certainty = nucleus_certainty = 1.0
+    middle = CUTOUT_PX / 2
+    (x, y), radius = (middle, middle), 0.8 * CUTOUT_RED_CELL_PX
+    if cell[CUTOUT_PX // 2, CUTOUT_PX // 2]:
         (x, y), radius = cv2.minEnclosingCircle(cv2.findNonZero(cell))
     else:
         cell_certainty = 0.0
-    neighbour = _has_neighbour(cutting.image, cell, nucleus)
     tile = Tile(
-        cutting.label, cutting.lab, x, y, radius, cell_certainty, nucleus_certainty, neighbour
+        cutting.label,
+        cutting.lab,
+        cutting.origin,
+        x,
+        y,
+        radius,
+        cell_certainty,
+        nucleus_certainty,
+        _has_neighbour(cutting.image, cell, nucleus),
     )
-    return tile, cell + (nucleus & cell)
+    return tile, Cutout(cutting.image, cell + (nucleus & cell))
 
 
 def _has_neighbour(image: RGB, cell: Mask, nucleus: Mask) -> bool:
@@ -95,4 +118,4 @@ def _has_neighbour(image: RGB, cell: Mask, nucleus: Mask) -> bool:
     score = cv2.blur(chromatin(optical_density(image)), (5, 5))
     dark = ((score > 0.7 * np.median(score[nucleus > 0])) & (cell == 0)).astype(np.uint8)
     thick = cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
-    return bool(thick.sum() > 0.15 * TILE_RED_CELL_PX**2)
+    return bool(thick.sum() > 0.15 * CUTOUT_RED_CELL_PX**2)

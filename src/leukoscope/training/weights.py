@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import onnx
@@ -10,6 +11,7 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from leukoscope.core.errors import ModelError
+from leukoscope.core.taxonomy import is_a
 
 _HALF = ".half"
 
@@ -77,3 +79,16 @@ def load_state(net: nn.Module, state: dict[str, Tensor]) -> None:
     if any(name not in state or state[name].shape != own[name].shape for name in wanted):
         raise ModelError("The starting model has another architecture. Start from 'default'.")
     net.load_state_dict(own | {name: state[name] for name in wanted})
+
+
+def inherited_head(
+    net: nn.Module, layer: str, state: Mapping[str, Tensor], old: Sequence[str], new: Sequence[str]
+) -> dict[str, Tensor]:
+    """Return a last ``layer`` for the ``new`` labels that keeps what ``state`` knows of them."""
+    head = {}
+    for name in (f"{layer}.weight", f"{layer}.bias"):
+        head[name] = net.state_dict()[name].clone()
+        for row, label in enumerate(new):
+            if akin := [i for i, o in enumerate(old) if is_a(o, label) or is_a(label, o)]:
+                head[name][row] = state[name][akin].mean(dim=0)
+    return head

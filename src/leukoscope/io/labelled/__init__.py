@@ -1,4 +1,4 @@
-"""Labelled data: folders by class, CSV, COCO, Pascal VOC and YOLO."""
+"""Labelled data: folders by class, CSV, COCO, Pascal VOC, YOLO and LISC."""
 
 import csv
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from leukoscope.core.errors import LabelError, UsageError
 from leukoscope.io.folders import list_files
 from leukoscope.io.labelled.by_class import read_by_class
 from leukoscope.io.labelled.coco import read_coco
+from leukoscope.io.labelled.lisc import lisc_folder, read_lisc
 from leukoscope.io.labelled.records import Annotation, LabelledImage, split_of_folder
 from leukoscope.io.labelled.table import read_table
 from leukoscope.io.labelled.voc import read_voc
@@ -54,6 +55,8 @@ def _read_file(file: Path) -> list[LabelledImage]:
 
 
 def _read_folder(root: Path) -> list[LabelledImage]:
+    if home := lisc_folder(root):
+        return read_lisc(home)
     files = list_files(root, {".csv", ".tsv", ".json", ".xml"})
     tables = [file for file in files if file.suffix.lower() != ".xml"]
     own = [file for file in tables if file.parent in (root, root / "annotations")]

@@ -10,6 +10,7 @@ from leukoscope.io.labelled.records import (
     Annotation,
     LabelledImage,
     checked_box,
+    group_in,
     locate_image,
     parse_labels,
     parse_split,
@@ -17,7 +18,7 @@ from leukoscope.io.labelled.records import (
 
 
 def read_coco(path: Path) -> list[LabelledImage]:
-    """Read boxes, each image's ``split`` if it has one, and masks from ``masks/`` beside it."""
+    """Read boxes, any ``split``, ``lab`` and group of each image, and masks from ``masks/``."""
     try:
         return _read(path)
     except KeyError as error:
@@ -52,6 +53,8 @@ def _read(path: Path) -> list[LabelledImage]:
                 annotations=tuple(boxes[str(image["id"])]),
                 mask=mask if mask.is_file() else None,
                 split=parse_split(image.get("split"), path),
+                lab=str(image.get("lab") or "") or None,
+                group=group_in(image),
             )
         )
     return images

@@ -1,13 +1,19 @@
 """What every format of labelled data is read into."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from leukoscope.core.arrays import Mask
 from leukoscope.core.box import Box
-from leukoscope.core.errors import LabelError
+from leukoscope.core.errors import ImageError, LabelError
 from leukoscope.core.taxonomy import LABELS, parse_label
+from leukoscope.io.images import read_mask, upright_size
+
+GROUPINGS = ("group", "patient", "slide")
 
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -26,7 +32,15 @@ class Annotation:
 
 @dataclass(frozen=True)
 class LabelledImage:
-    """Either one cell with its ``label``, or a field with its ``annotations``."""
+    """Either one cell with its ``label``, or a field with its ``annotations``.
+
+    Attributes
+    ----------
+    group
+        The slide or patient, whose images cross-validation keeps together.
+    mask_margin_px
+        The width of a border of the image that ``mask`` may leave out.
+    """
 
     path: Path
     label: str | None = None
@@ -34,6 +48,26 @@ class LabelledImage:
     mask: Path | None = None
     split: str | None = None
     lab: str | None = None
+    group: str | None = None
+    mask_margin_px: int = 0
+
+    def label_image(self) -> Mask | None:
+        """Read ``mask``, at the size of the image."""
+        if self.mask is None:
+            return None
+        try:
+            mask = read_mask(self.mask)
+        except ImageError as error:
+            raise LabelError(f"{self.mask}: {error}.") from error
+        try:
+            size = upright_size(self.path)[::-1]
+        except ImageError:
+            return mask  # whoever reads the image itself reports that
+        if mask.shape != size:
+            mask = np.pad(mask, self.mask_margin_px)
+        if mask.shape != size:
+            raise LabelError(f"{self.mask}: the mask is not the size of its image.")
+        return mask
 
 
 def parse_labels(names: Iterable[str], source: Path) -> dict[str, str]:
@@ -45,6 +79,14 @@ def parse_labels(names: Iterable[str], source: Path) -> dict[str, str]:
             f"Rename them to any of: {', '.join(LABELS)}."
         )
     return {name: label for name, label in labels.items() if label}
+
+
+def group_in(fields: Mapping[str, object]) -> str | None:
+    """Return the widest grouping that a row or record names."""
+    named = (
+        f"{key} {fields[key]}".casefold() for key in GROUPINGS if fields.get(key) not in (None, "")
+    )
+    return next(named, None)
 
 
 def parse_split(text: str | None, source: Path) -> str | None:

@@ -11,9 +11,11 @@ from pathlib import Path
 from leukoscope.core.box import Box
 from leukoscope.core.errors import LabelError
 from leukoscope.io.labelled.records import (
+    GROUPINGS,
     Annotation,
     LabelledImage,
     checked_box,
+    group_in,
     locate_image,
     parse_labels,
     parse_split,
@@ -23,6 +25,8 @@ _COLUMNS = {
     **dict.fromkeys(("path", "image", "file", "filename", "imagepath", "filepath"), "path"),
     **dict.fromkeys(("label", "class", "category", "celltype"), "label"),
     **{name: name for name in ("split", "lab", "x0", "y0", "x1", "y1")},
+    **{name: name for name in GROUPINGS},
+    **{f"{name}id": f"{name}_id" for name in GROUPINGS},
     "xmin": "x0",
     "ymin": "y0",
     "xmax": "x1",
@@ -32,10 +36,11 @@ _CORNERS = ("x0", "y0", "x1", "y1")
 
 
 def read_table(path: Path) -> list[LabelledImage]:
-    """Read columns ``path`` and ``label``, and any of ``split``, ``lab`` and a box's corners."""
+    """Read columns ``path`` and ``label``, and any of ``split``, ``lab``, a group and a box."""
     rows = _rows(path)
     labels = parse_labels((row["label"] for _, row in rows if row["label"]), path)
     found: dict[LabelledImage, list[Annotation]] = defaultdict(list)
+    groups: dict[Path, str] = {}
     for line, row in rows:
         where = f"{path}, line {line}"
         image = locate_image(row["path"], [path.parent, path.parent / "images"], path)
@@ -50,9 +55,14 @@ def read_table(path: Path) -> list[LabelledImage]:
                 lab=row.get("lab") or None,
             )
         ]
+        if group := group_in({name: row.get(name) or row.get(f"{name}_id") for name in GROUPINGS}):
+            groups.setdefault(image, group)
         if boxed:
             annotations.append(Annotation(labels[row["label"]], _box(row, where)))
-    return [replace(image, annotations=tuple(boxes)) for image, boxes in found.items()]
+    return [
+        replace(image, annotations=tuple(boxes), group=groups.get(image.path))
+        for image, boxes in found.items()
+    ]
 
 
 def _box(row: dict[str, str], where: str) -> Box:

@@ -7,7 +7,8 @@ import numpy as np
 
 from leukoscope.core.arrays import RGB, Array, Mask, Polygon
 from leukoscope.core.field import Field, Outline
-from leukoscope.imaging.light import GLASS, flat_field, lit_at
+from leukoscope.imaging.light import GLASS, flat_field
+from leukoscope.imaging.tracing import Frame, trace
 from leukoscope.methods.network.session import Network
 
 #: The network's working scale.
@@ -33,22 +34,13 @@ class NetworkFinder:
     def find(self, field: Field) -> list[Outline]:
         """Outline every nucleated cell in ``field``, from the top of the image down."""
         flat = flat_field(field, RED_CELL_PX)
-        to_image = np.divide(field.image.shape[1::-1], flat.shape[1::-1], dtype=np.float32)
         logits = self._logits(flat)
-        edge = np.ones(flat.shape[:2], bool)
-        edge[1:-1, 1:-1] = False
-        if (lit := lit_at(field.lit, flat)) is not None:
-            edge |= cv2.erode(lit.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0
+        frame = Frame.around(field, flat)
         outlines = []
         for left, top, own in separate_cells(logits):
             window = np.s_[top : top + own.shape[0], left : left + own.shape[1]]
-            cell, *nucleus = (
-                (ring + np.array([left, top], np.float32)) * to_image
-                for ring in _trace(own, logits[CELL][window], logits[NUCLEUS][window])
-            )
-            # A cell that only brushes the edge is whole.
-            cut_off = np.count_nonzero(own & edge[window]) > 0.3 * np.sqrt(own.sum())
-            outlines.append(Outline(cell, tuple(nucleus), bool(cut_off)))
+            rings = _trace(own, logits[CELL][window], logits[NUCLEUS][window])
+            outlines.append(frame.outline(rings, own, left, top))
         return outlines
 
     def _logits(self, flat: RGB) -> Array:
@@ -109,24 +101,5 @@ def _trace(own: Mask, cell_logits: Array, nucleus_logits: Array) -> list[Polygon
         cv2.resize(plane, None, fx=_OUTLINE_ZOOM, fy=_OUTLINE_ZOOM) > 0
         for plane in (cell_logits, nucleus_logits)
     )
-    border = max(_contours(cell, cv2.RETR_EXTERNAL), key=cv2.contourArea)
-    filled = np.zeros(cell.shape, np.uint8)
-    cv2.fillPoly(filled, [border], 1)
-    rings = _contours(nucleus & (filled > 0), cv2.RETR_LIST)
     specks = (0.12 * RED_CELL_PX * _OUTLINE_ZOOM) ** 2
-    return [_polygon(border), *(_polygon(r) for r in rings if cv2.contourArea(r) > specks)]
-
-
-def _contours(mask: Mask, mode: int) -> list[Array]:
-    return list(cv2.findContours(mask.astype(np.uint8), mode, cv2.CHAIN_APPROX_NONE)[0])
-
-
-def _polygon(contour: Array) -> Polygon:
-    """Smooth away the pixel steps, and move from the centres of border pixels to their edges."""
-    points = contour[:, 0].astype(np.float32)
-    ring = np.concatenate([points[-2:], points, points[:2]])
-    before, after = ring[:-4] + ring[1:-3], ring[3:-1] + ring[4:]
-    along = after - before
-    outward = along[:, ::-1] * np.array([-1, 1], np.float32) / (np.hypot(*along.T)[:, None] + 1e-6)
-    smooth = (before + points + after) / 5 + 0.5 + 0.45 * outward
-    return np.asarray(smooth[:: 3 if len(points) > 24 else 1] / _OUTLINE_ZOOM, np.float32)
+    return [ring / _OUTLINE_ZOOM for ring in trace(cell, nucleus, speck_px2=specks)]

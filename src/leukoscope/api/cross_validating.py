@@ -1,0 +1,63 @@
+"""``evaluate`` with folds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from leukoscope.core.errors import UsageError
+from leukoscope.evaluation.evaluate import CrossValidation, Evaluation, scores_of, summarise
+from leukoscope.evaluation.folds import group_numbers, make_folds
+from leukoscope.io.labelled import LabelledImage
+from leukoscope.methods.assembly import JO_LCNN
+from leukoscope.methods.model import Model, load_model
+from leukoscope.pipeline.parallel import Progress
+from leukoscope.training.corpus import Corpus, Shelf
+from leukoscope.training.cross_validation import score_folds
+from leukoscope.training.job import Job
+from leukoscope.training.recipe import DataSource, Recipe
+from leukoscope.training.trainer import check_job, plan
+
+
+def cross_validate(
+    root: Path,
+    images: Sequence[LabelledImage],
+    *,
+    name: str,
+    method: str,
+    settings: Mapping[str, Any],
+    split: str,
+    scheme: int | str,
+    work: Path,
+    preset: str | None = None,
+    steps: int | None = None,
+    start: Model | None = None,
+    seed: int = 0,
+    pixel_size_um: float | None = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Score a method with ``settings`` laid over its preset. Checkpoints go in ``work``."""
+    first = start or load_model()
+    check_job(method, first, steps=steps, seed=seed)
+    if start and method == JO_LCNN != start.manifest.method:
+        raise UsageError(f"Only a {JO_LCNN} model has weights for {JO_LCNN} to start from.")
+    folds = make_folds(images, scheme, seed=seed)
+    shelf = Shelf(DataSource().at(pixel_size_um), images, ())
+    corpus = Corpus(root, [shelf], Recipe(settings=settings))
+    planned = partial(plan, method, preset=preset, steps=steps)
+    planned(corpus)  # its refusals should not wait for the cells to be cut
+    job = Job(method, corpus, first, start is not None, seed, work, lambda *_: None)
+    outcomes = score_folds(
+        job, folds, planned, pixel_size_um=pixel_size_um, workers=workers, progress=progress
+    )
+    record = CrossValidation(
+        scheme=str(scheme) if str(scheme).startswith("leave") else f"{scheme}-fold",
+        method=method,
+        preset=preset,
+        start=start.manifest.name if start else None,
+        groups=max(group_numbers(images)) + 1,
+        folds={fold.name: scores_of([outcomes[i] for i in fold.held_out]) for fold in folds},
+    )
+    return replace(summarise(images, outcomes, name, split), cross_validation=record)

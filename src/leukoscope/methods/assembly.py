@@ -1,0 +1,38 @@
+"""Each method's weights files, and the ruler, finder and classifier that they make."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from leukoscope.core.protocols import Classifier, Finder
+from leukoscope.methods.jo_lcnn.finder import EllipsoidFinder
+from leukoscope.methods.network.classifier import NetworkClassifier
+from leukoscope.methods.network.finder import NetworkFinder
+from leukoscope.methods.network.ruler import Ruler
+from leukoscope.methods.network.session import Network
+from leukoscope.methods.pca_gmm.classifier import MixtureClassifier, PcaGmm
+
+METHODS = NETWORK, PCA_GMM, JO_LCNN = ("network", "pca-gmm", "jo-lcnn")
+#: Every file that some method keeps.
+WEIGHTS = (
+    "ruler.onnx",
+    "finder.onnx",
+    "finder.json",
+    "classifier.onnx",
+    "classifier.json",
+    "classifier.npz",
+)
+
+
+def assemble(
+    method: str, weights: Mapping[str, bytes], labels: Sequence[str]
+) -> tuple[Ruler, Finder, Classifier]:
+    """Make the three parts of a model."""
+    ruler = Ruler(Network(weights["ruler.onnx"]))
+    if method == JO_LCNN:
+        window = json.loads(weights["classifier.json"])
+        classifier = NetworkClassifier(Network(weights["classifier.onnx"]), labels, **window)
+        return ruler, EllipsoidFinder.from_json(weights["finder.json"]), classifier
+    finder = NetworkFinder(Network(weights["finder.onnx"]))
+    if method == PCA_GMM:
+        return ruler, finder, MixtureClassifier(PcaGmm.from_npz(weights["classifier.npz"]), labels)
+    return ruler, finder, NetworkClassifier(Network(weights["classifier.onnx"]), labels)

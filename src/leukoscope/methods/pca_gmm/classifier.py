@@ -1,0 +1,108 @@
+"""A fitted PCA-GMM: describe, project, and apply Bayes' theorem. It needs no scikit-learn."""
+
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from leukoscope.core.arrays import Array
+from leukoscope.core.field import Field, Outline
+from leukoscope.core.taxonomy import is_a
+from leukoscope.imaging.cutouts import cut_out
+from leukoscope.methods.pca_gmm.descriptors import Descriptor
+from leukoscope.methods.pca_gmm.mixtures import Mixture, log_joint, normalised
+
+
+@dataclass(frozen=True, eq=False)
+class PcaGmm:
+    """All that PCA-GMM learns.
+
+    Attributes
+    ----------
+    mean, projection
+        Equation 32: a descriptor ``x`` becomes the point ``(x - mean) @ projection``.
+    classes, priors, mixtures
+        One of each for every class.
+    """
+
+    descriptor: Descriptor
+    mean: Array
+    projection: Array
+    classes: Sequence[str]
+    priors: Array
+    mixtures: Sequence[Mixture]
+
+    def project(self, descriptors: Array) -> Array:
+        """Map descriptors (N, D) into the mixtures' space."""
+        return np.asarray((descriptors - self.mean) @ self.projection)
+
+    def log_joint(self, descriptors: Array) -> Array:
+        """Return log p(x | class) + log p(class) for descriptors (N, D)."""
+        return log_joint(self.mixtures, self.priors, self.project(descriptors))
+
+    def to_npz(self) -> bytes:
+        """Return the contents of ``classifier.npz``."""
+        descriptor = asdict(self.descriptor)
+        arrays = {
+            "graph": np.frombuffer(descriptor.pop("graph"), np.uint8),
+            "descriptor": np.array(json.dumps(descriptor)),
+            "mean": self.mean,
+            "projection": self.projection,
+            "classes": np.array(self.classes),
+            "priors": self.priors,
+        }
+        for number, mixture in enumerate(self.mixtures):
+            arrays |= {f"{name}_{number}": array for name, array in asdict(mixture).items()}
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **arrays)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_npz(cls, content: bytes) -> "PcaGmm":
+        """Invert :meth:`to_npz`."""
+        arrays = np.load(io.BytesIO(content), allow_pickle=False)
+        settings = json.loads(str(arrays["descriptor"]))
+        return cls(
+            Descriptor(**settings, graph=arrays["graph"].tobytes()),
+            arrays["mean"],
+            arrays["projection"],
+            arrays["classes"].tolist(),
+            arrays["priors"],
+            [
+                Mixture(
+                    *(arrays[f"{name}_{number}"] for name in ("weights", "means", "covariances"))
+                )
+                for number in range(len(arrays["classes"]))
+            ],
+        )
+
+
+class MixtureClassifier:
+    """PCA-GMM's :class:`~leukoscope.core.protocols.Classifier`.
+
+    A class that is not among ``labels`` is a coarse one, such as ``neutrophil``. Its posterior is
+    shared among its kinds as their own posteriors stand to each other.
+    """
+
+    def __init__(self, fitted: PcaGmm, labels: Sequence[str]) -> None:
+        self._fitted = fitted
+        self.labels = tuple(labels)
+        self._own = [fitted.classes.index(label) for label in labels]
+        self._kinds = np.array(
+            [[0 if is_a(label, name) else -np.inf for label in labels] for name in fitted.classes]
+        )
+
+    def classify(self, field: Field, outlines: Sequence[Outline]) -> Array:
+        """Return posteriors of shape ``(len(outlines), len(labels))``."""
+        if not outlines:
+            return np.empty((0, len(self.labels)))
+        cutouts = (cut_out(field, outline) for outline in outlines)
+        joint = self._fitted.log_joint(np.array([self._fitted.descriptor(c) for c in cutouts]))
+        return np.array(
+            [
+                posterior @ normalised(own + self._kinds)
+                for posterior, own in zip(normalised(joint), joint[:, self._own], strict=True)
+            ]
+        )

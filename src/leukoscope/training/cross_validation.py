@@ -1,0 +1,47 @@
+"""Cross-validation: a model for each fold is scored on what it did not see, and dropped."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from leukoscope.evaluation.evaluate import Outcome, score_images
+from leukoscope.evaluation.folds import Fold
+from leukoscope.pipeline.parallel import Progress
+from leukoscope.training.corpus import Corpus
+from leukoscope.training.job import Job
+from leukoscope.training.trainer import fit_model, prepare
+
+
+def score_folds(
+    job: Job,
+    folds: Sequence[Fold],
+    plan: Callable[[Corpus], Corpus],
+    *,
+    pixel_size_um: float | None = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> list[Outcome]:
+    """Return the outcome of each image of the job's one source.
+
+    Parameters
+    ----------
+    plan
+        Settles the steps and settings for what is left of the corpus in a fold.
+    """
+    (shelf,) = job.corpus.shelves
+    report = progress or (lambda *_: None)
+    report(0, len(shelf.images))
+    tiles = prepare(job)
+    outcomes: dict[int, Outcome] = {}
+    for number, fold in enumerate(folds):
+        held_out = set(fold.held_out)
+        rest = [image for index, image in enumerate(shelf.images) if index not in held_out]
+        corpus = plan(replace(job.corpus, shelves=[replace(shelf, images=rest)]))
+        folder = job.folder / f"fold-{number}"
+        folder.mkdir(exist_ok=True)
+        own = replace(job, corpus=corpus, folder=folder)
+        model, _ = fit_model(own, tiles.without(held_out), fold.name)
+        images = [shelf.images[index] for index in fold.held_out]
+        scored = score_images(images, model, pixel_size_um=pixel_size_um, workers=workers)
+        outcomes.update(zip(fold.held_out, scored, strict=True))
+        report(len(outcomes), len(shelf.images))
+    return [outcomes[index] for index in range(len(shelf.images))]

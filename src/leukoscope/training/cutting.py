@@ -1,0 +1,104 @@
+"""Reading a corpus's images: cutting out its cells, and making scenes of its fields."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from leukoscope.core.arrays import RGB
+from leukoscope.core.errors import ImageError, LabelError
+from leukoscope.core.field import RED_CELL_UM, Field, Outline
+from leukoscope.evaluation.matching import match_boxes
+from leukoscope.imaging.cutouts import cut_out, cut_square, marks_nuclei, outline_label_image
+from leukoscope.imaging.light import measure_field, measure_view
+from leukoscope.io.images import read_image
+from leukoscope.io.labelled import LabelledImage
+from leukoscope.methods.model import Model
+from leukoscope.pipeline.parallel import Progress, in_parallel
+from leukoscope.pipeline.single import locate_cell
+from leukoscope.training.corpus import Corpus
+from leukoscope.training.recipe import DataSource
+from leukoscope.training.scenes import Scene, real_scene
+from leukoscope.training.tiles import Cutting
+
+
+def cut_cells(
+    corpus: Corpus, start: Model | None, progress: Progress, *, by_finder: bool
+) -> Iterator[Cutting]:
+    """Cut out each labelled cell.
+
+    A label image that marks nuclei gives its cells their regions. Other cells get them from
+    ``start``'s finder if ``by_finder`` is set and it finds them.
+    """
+    images = [(s.source, i) for s in corpus.shelves if s.source.use == "all" for i in s.images]
+    cut = partial(_cut, corpus=corpus, start=start, by_finder=by_finder)
+    for cuttings in in_parallel(cut, list(enumerate(images)), progress=progress):
+        yield from cuttings
+
+
+def _cut(
+    numbered: tuple[int, tuple[DataSource, LabelledImage]],
+    corpus: Corpus,
+    start: Model | None,
+    by_finder: bool,
+) -> list[Cutting]:
+    origin, (source, image) = numbered
+    field, central = _measure(image, source, start)
+    if image.label:
+        height, width = field.image.shape[:2]
+        cells = [(image.label, central.box.centre if central else (width / 2, height / 2))]
+        outlines = {0: central} if central and by_finder else {}
+    else:
+        cells = [(annotation.label, annotation.box.centre) for annotation in image.annotations]
+        outlines = _matched(image, start.finder.find(field)) if start and by_finder else {}
+        if (label_image := image.label_image()) is not None and marks_nuclei(label_image):
+            outlines |= _matched(image, outline_label_image(label_image))
+    cuttings = []
+    for index, (name, centre) in enumerate(cells):
+        if label := corpus.kept(name):
+            cutout = cut_out(field, outlines[index]) if index in outlines else None
+            pixels = cutout.image if cutout else cut_square(field, *centre)
+            regions = cutout.regions if cutout else None
+            cuttings.append(Cutting(pixels, label, image.lab or source.path, origin, regions))
+    return cuttings
+
+
+def _matched(image: LabelledImage, outlines: list[Outline]) -> dict[int, Outline]:
+    pairs = match_boxes([a.box for a in image.annotations], [outline.box for outline in outlines])
+    return {boxed: outlines[found] for boxed, found in pairs.items()}
+
+
+def make_scenes(corpus: Corpus, start: Model | None) -> list[list[Scene]]:
+    """Return the fields of each source."""
+    return [
+        [
+            real_scene(
+                _measure(image, shelf.source, start)[0], image.annotations, image.label_image()
+            )
+            for image in shelf.images
+            if image.label is None
+        ]
+        for shelf in corpus.shelves
+    ]
+
+
+def _measure(
+    image: LabelledImage, source: DataSource, start: Model | None
+) -> tuple[Field, Outline | None]:
+    """Measure an image as inference would, and outline it if it is of a single cell."""
+    try:
+        pixels, scale = read_image(image.path), source.red_cell_px
+        if start and image.label:
+            return locate_cell(pixels, start, scale and RED_CELL_UM / scale)
+        return measure_labelled(pixels, scale, start), None
+    except ImageError as error:
+        raise LabelError(f"{image.path}: {error}. Mend or remove it, then train again.") from error
+
+
+def measure_labelled(image: RGB, red_cell_px: float | None, start: Model | None) -> Field:
+    """Measure a field, and its scale too unless that is given."""
+    view = measure_view(image)
+    if start and not red_cell_px:
+        reading = start.ruler.read(image, view)
+        red_cell_px = reading.red_cell_px if reading.is_smear else None
+    if not red_cell_px:
+        raise ImageError("its scale cannot be measured, and no pixel size is given")
+    return measure_field(image, red_cell_px, view)

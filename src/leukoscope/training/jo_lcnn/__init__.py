@@ -1,0 +1,1 @@
+"""Fitting JO-LCNN."""

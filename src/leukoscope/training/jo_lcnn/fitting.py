@@ -1,0 +1,141 @@
+"""``train --method jo-lcnn``."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from leukoscope.core.arrays import RGB, Array
+from leukoscope.core.protocols import Finder
+from leukoscope.imaging.light import GLASS
+from leukoscope.methods.assembly import JO_LCNN
+from leukoscope.methods.model import Model
+from leukoscope.methods.network.classifier import WINDOW_PX, cell_window
+from leukoscope.pipeline.parallel import Progress, in_parallel
+from leukoscope.pipeline.single import central_cell
+from leukoscope.training.augment import placement, rephotograph, restain, warp
+from leukoscope.training.classifier_task import ClassifierTask, label_loss
+from leukoscope.training.composer import Composer, Lottery
+from leukoscope.training.jo_lcnn.estimator import JOLCNNClassifier
+from leukoscope.training.jo_lcnn.finding import fit_finder
+from leukoscope.training.jo_lcnn.network import LogisticCNN
+from leukoscope.training.job import Fitted, Job, settings_key
+from leukoscope.training.loop import Schedule, Task, fit
+from leukoscope.training.targets import Targets, label_targets
+from leukoscope.training.tiles import Tiles
+from leukoscope.training.weights import inherited_head, load_state, state_from_onnx, to_onnx
+
+_LEARNING_RATE, _FINE_TUNING_RATE = 4e-3, 1e-3
+_USUAL_RED_CELL_PX = 40
+_LIMITS = (
+    "It finds cells by the colour of their nuclei, so it misses pale ones, takes dark red cells "
+    "and stain for cells, and outlines less well than the default model.",
+    "Where the data has no label images, the pixels that the ellipsoid is fitted to are "
+    "model-labelled from colour.",
+)
+
+
+class FoundCellTask:
+    """Cells as the method's own finder gives them to the network, turned at random."""
+
+    batch_size = 64
+
+    def __init__(
+        self, settings: JOLCNNClassifier, tiles: Tiles, targets: Targets, finder: Finder
+    ) -> None:
+        def window(index: int) -> RGB:
+            field = tiles.cutouts[index].as_field()
+            return cell_window(field, central_cell(field, finder), background=settings.background)
+
+        self._windows = list(in_parallel(window, range(len(tiles.facts))))
+        self._restain, self._allowed = settings.restain, targets.allowed
+        self._cells = Lottery(targets.odds)
+
+    def example(self, rng: Generator) -> tuple[RGB, Array]:
+        """Draw a window, and which outputs would be right for it."""
+        index, middle = self._cells.draw(rng), ((WINDOW_PX - 1) / 2,) * 2
+        window = warp(self._windows[index], placement(rng, middle, middle, 1), WINDOW_PX, GLASS)
+        if self._restain:
+            window = rephotograph(restain(window, rng), rng, red_cell_px=_USUAL_RED_CELL_PX)
+        return window, self._allowed[index]
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """Return the paper's average loss."""
+        return label_loss(logits, targets).mean()
+
+
+def _composes(settings: JOLCNNClassifier) -> bool:
+    return settings.restain and settings.background
+
+
+def fit_jo_lcnn(
+    settings: JOLCNNClassifier,
+    tiles: Tiles,
+    targets: Targets,
+    *,
+    folder: Path,
+    start: Model | None = None,
+    progress: Progress = lambda *_: None,
+) -> tuple[dict[str, bytes], int]:
+    """Return all weights but the ruler's, and the number of steps. Checkpoints go in ``folder``."""
+    seed, finder = settings.random_state, fit_finder(settings, tiles)
+    task: Task
+    if _composes(settings):
+        task, seen = ClassifierTask(Composer(tiles, [], seed=seed), targets), None
+    else:
+        task, seen = FoundCellTask(settings, tiles, targets, finder), finder
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        net = LogisticCNN(len(targets.labels), settings)
+    if start:
+        state = state_from_onnx(start.weights["classifier.onnx"])
+        state |= inherited_head(net, "logistic", state, start.classifier.labels, targets.labels)
+        load_state(net, state)
+    else:
+        rng = np.random.default_rng(seed)
+        batch = np.stack([task.example(rng)[0] for _ in range(task.batch_size)])
+        net.start_pooling(torch.from_numpy(batch))
+    steps = settings.steps or min(max(len(tiles.facts) // 3, 500), 10_000)
+    schedule = Schedule(steps, _FINE_TUNING_RATE if start else _LEARNING_RATE, seed)
+    key = settings_key(schedule, _layers(settings), settings.restain, seen, list(targets.odds))
+    fit(net, task, schedule, folder / f"classifier-{key}.safetensors", progress)
+    weights = {
+        "finder.json": finder.to_json(),
+        "classifier.onnx": to_onnx(net, size=WINDOW_PX, softmax=True),
+        "classifier.json": json.dumps({"background": bool(settings.background)}).encode() + b"\n",
+    }
+    return weights, steps
+
+
+def _layers(settings: JOLCNNClassifier) -> str:
+    """Describe all that a network's weights depend on."""
+    return json.dumps([settings.stages, settings.pooling, settings.normalise, settings.background])
+
+
+def train_jo_lcnn(job: Job, tiles: Tiles) -> Fitted:
+    """Fit the finder and the network, and copy the ruler from the start."""
+    recipe, first = job.corpus.recipe, job.start.manifest
+    settings = JOLCNNClassifier(**recipe.settings, random_state=job.seed)
+    inherit = job.inherit and first.method == JO_LCNN
+    inherit = inherit and _layers(settings) == _layers(JOLCNNClassifier(**first.settings))
+    targets = label_targets(tiles, recipe.weights, artefacts=_composes(settings))
+    weights, steps = fit_jo_lcnn(
+        settings,
+        tiles,
+        targets,
+        folder=job.folder,
+        start=job.start if inherit else None,
+        progress=partial(job.progress, "classifier"),
+    )
+    origin = "that model's, whose card also applies" if inherit else "random"
+    return Fitted(
+        {"ruler.onnx": job.start.weights["ruler.onnx"], **weights},
+        targets.labels,
+        {"settings": dict(recipe.settings), "steps": {"classifier": steps}},
+        f"Its ruler is from the model `{first.name}`. Its network's first weights were {origin}.",
+        _LIMITS,
+    )

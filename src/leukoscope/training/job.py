@@ -1,0 +1,65 @@
+"""What every method is given to train with, and what it gives back."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from leukoscope.methods.model import Model
+from leukoscope.training.corpus import Corpus
+
+#: Called with the name of the stage, the number done and the number in all.
+StageProgress: TypeAlias = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One model to be trained.
+
+    Attributes
+    ----------
+    start
+        It measures the images, and supplies the parts that the method does not train.
+    inherit
+        Its classifier's weights are the first weights of the new one, where the layers agree.
+    folder
+        For prepared cells and checkpoints.
+    """
+
+    method: str
+    corpus: Corpus
+    start: Model
+    inherit: bool
+    seed: int
+    folder: Path
+    progress: StageProgress
+
+    @property
+    def measurer(self) -> Model | None:
+        """The model that measures images; a recipe that starts from nothing gives their scales."""
+        return None if self.corpus.recipe.from_scratch else self.start
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The outcome of a job.
+
+    Attributes
+    ----------
+    record
+        The method's entries in the manifest's ``training``.
+    origin, limits
+        Sentences for the card.
+    """
+
+    weights: Mapping[str, bytes]
+    labels: Sequence[str]
+    record: Mapping[str, object]
+    origin: str
+    limits: Sequence[str]
+
+
+def settings_key(*settings: object) -> str:
+    """Return a name for work that can be taken up again only under the same settings."""
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:16]

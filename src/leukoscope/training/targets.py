@@ -1,0 +1,71 @@
+"""What a classifier should answer for each tile, and how often each tile is drawn."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leukoscope.core.arrays import Array
+from leukoscope.core.taxonomy import LABELS, LEUKOCYTE, RED_CELL, is_a
+from leukoscope.training.tiles import Tiles
+
+ARTEFACT = "artefact"
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The answers for a set of tiles.
+
+    Attributes
+    ----------
+    allowed
+        For each tile, which of ``labels`` are right.
+    artefact
+        The same for a drawn artefact; None if none are to be drawn.
+    """
+
+    labels: tuple[str, ...]
+    allowed: Array
+    odds: Sequence[float]
+    artefact: Array | None = None
+
+
+def finest_labels(present: Collection[str]) -> tuple[str, ...]:
+    """Return those of the ``present`` types that have no kind among them, in a report's order."""
+    typed = set(present) - {LEUKOCYTE, RED_CELL}
+    return tuple(
+        label
+        for label in LABELS
+        if label in typed and not any(other != label and is_a(other, label) for other in typed)
+    )
+
+
+def balancing_odds(kinds: Sequence[object]) -> list[float]:
+    """Return odds under which rare kinds are drawn more often than their share."""
+    counts = Counter(kinds)
+    # The floor keeps a handful of cells from being drawn until they are learnt by heart.
+    return [max(counts[kind], len(kinds) / 150) ** -0.5 for kind in kinds]
+
+
+def label_targets(tiles: Tiles, weights: Mapping[str, float], *, artefacts: bool) -> Targets:
+    """Make targets from the tiles' labels, where a coarse label allows each of its kinds.
+
+    Parameters
+    ----------
+    weights
+        Factors on how often cells are drawn, by ``lab``, ``label`` or ``lab/label``.
+    """
+    kinds = [(tile.lab, tile.label) for tile in tiles.facts]
+    labels = finest_labels({label for _, label in kinds} | ({ARTEFACT} if artefacts else set()))
+    allowed = {name: np.array([is_a(label, name) for label in labels]) for name in LABELS}
+    odds = [
+        balance
+        * (label != LEUKOCYTE)
+        * weights.get(lab, 1)
+        * weights.get(label, 1)
+        * weights.get(f"{lab}/{label}", 1)
+        for balance, (lab, label) in zip(balancing_odds(kinds), kinds, strict=True)
+    ]
+    rows = np.array([allowed[label] for _, label in kinds])
+    return Targets(labels, rows, odds, allowed[ARTEFACT] if artefacts else None)

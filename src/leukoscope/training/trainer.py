@@ -1,0 +1,117 @@
+"""Training a model by any method: plan, prepare the cells, fit, save."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from leukoscope.core.errors import UsageError
+from leukoscope.core.version import VERSION
+from leukoscope.methods.assembly import JO_LCNN, METHODS, NETWORK, PCA_GMM
+from leukoscope.methods.model import CARD, Model, load_model, make_model, save_model
+from leukoscope.training.card import write_card
+from leukoscope.training.corpus import Corpus
+from leukoscope.training.cutting import cut_cells
+from leukoscope.training.extra import require_train_extra
+from leukoscope.training.jo_lcnn.estimator import JOLCNNClassifier
+from leukoscope.training.job import Fitted, Job, settings_key
+from leukoscope.training.pca_gmm.estimator import PCAGMMClassifier
+from leukoscope.training.pca_gmm.fitting import train_pca_gmm
+from leukoscope.training.recipe import PARTS, Recipe
+from leukoscope.training.tiles import Tiles, prepare_tiles
+
+WORK = ".training"
+
+
+def check_job(method: str, start: Model, *, steps: int | None, seed: int) -> None:
+    """Refuse a method that is unknown, is not installed, or cannot start from ``start``."""
+    if (steps is not None and steps < 1) or not 0 <= seed < 2**32:
+        raise UsageError("The number of steps must be at least 1, and the seed from 0 to 2³² - 1.")
+    if method not in METHODS:
+        raise UsageError(f"Unknown method {method!r}. The methods are: {', '.join(METHODS)}.")
+    if method != PCA_GMM:
+        require_train_extra()
+    if start.manifest.method not in (method, NETWORK) and method != JO_LCNN:
+        raise UsageError(
+            f"The method {method} cannot start from a {start.manifest.method} model. "
+            "Start from 'default'."
+        )
+
+
+def plan(method: str, corpus: Corpus, *, preset: str | None, steps: int | None) -> Corpus:
+    """Return the corpus with all steps and settings written into its recipe."""
+    recipe = corpus.recipe
+    if method == NETWORK:
+        if preset or recipe.settings:
+            raise UsageError(f"Presets and settings are for {PCA_GMM} and {JO_LCNN}.")
+        if recipe.from_scratch and len(recipe.steps) < len(PARTS):
+            raise UsageError("In a recipe, from_scratch needs steps for every network.")
+        usual = recipe.steps or corpus.usual_steps()
+        return replace(corpus, recipe=replace(recipe, steps={p: steps or usual[p] for p in usual}))
+    corpus.require_two_types()
+    return replace(
+        corpus, recipe=replace(recipe, settings=_settings(method, recipe, preset, steps))
+    )
+
+
+def _settings(
+    method: str, recipe: Recipe, preset: str | None, steps: int | None
+) -> Mapping[str, Any]:
+    changes = dict(recipe.settings)
+    if "random_state" in changes:
+        raise UsageError("A recipe cannot set random_state. Give the seed instead.")
+    if method == PCA_GMM and (steps or recipe.from_scratch):
+        raise UsageError(f"{PCA_GMM} trains no network, so it takes no steps or from_scratch.")
+    if method == JO_LCNN and (steps := steps or recipe.steps.get("classifier")):
+        changes["steps"] = steps
+    kind = PCAGMMClassifier if method == PCA_GMM else JOLCNNClassifier
+    estimator = kind.preset(preset or "best", **changes)
+    estimator.check()
+    return {name: value for name, value in estimator.get_params().items() if name != "random_state"}
+
+
+def work_folder(parent: Path, method: str, corpus: Corpus, start: Model) -> Path:
+    """Return a folder that only a run on the same cells takes up again."""
+    measurer = None if corpus.recipe.from_scratch else start.manifest.digest
+    return parent / settings_key(method, corpus.fingerprint(), measurer)
+
+
+def prepare(job: Job) -> Tiles:
+    """Cut and outline the cells, or take them up from an interrupted run."""
+    job.folder.mkdir(parents=True, exist_ok=True)
+    progress = partial(job.progress, "cells")
+    cuttings = cut_cells(job.corpus, job.measurer, progress, by_finder=job.method == PCA_GMM)
+    return prepare_tiles(cuttings, job.folder)
+
+
+def fit_model(job: Job, tiles: Tiles, name: str) -> tuple[Model, Fitted]:
+    """Fit a model in memory."""
+    if job.method == PCA_GMM:
+        fitted = train_pca_gmm(job, tiles)
+    elif job.method == JO_LCNN:
+        from leukoscope.training.jo_lcnn.fitting import train_jo_lcnn
+
+        fitted = train_jo_lcnn(job, tiles)
+    else:
+        from leukoscope.training.network import train_network
+
+        fitted = train_network(job, tiles)
+    record = {
+        "leukoscope_version": VERSION,
+        "start": job.measurer and job.measurer.manifest.name,
+        "seed": job.seed,
+        **fitted.record,
+    }
+    return make_model(name, job.method, fitted.weights, fitted.labels, record), fitted
+
+
+def train_model(job: Job, out: Path) -> Model:
+    """Train, write the model folder with its card, and clear the work away."""
+    model, fitted = fit_model(job, prepare(job), out.resolve().name)
+    save_model(model, out)
+    model = load_model(out)
+    write_card(out / CARD, model, fitted, job.corpus, partial(job.progress, "scores"))
+    shutil.rmtree(out / WORK, ignore_errors=True)
+    return model
