@@ -7,6 +7,7 @@ One worker gives ONNX Runtime all cores. More workers take an image and one thre
 
 import os
 import sys
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,8 +15,8 @@ import cv2
 import onnxruntime
 
 
-def main(graph: str, folder: Path, side: int, workers: int) -> None:
-    """Run the graph on every file in ``folder``."""
+def runner(graph: str, side: int, workers: int) -> Callable[[Sequence[Path]], None]:
+    """Load the graph, and return a function that runs it on files."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1 if workers > 1 else os.cpu_count()
@@ -27,9 +28,12 @@ def main(graph: str, folder: Path, side: int, workers: int) -> None:
         blob = cv2.dnn.blobFromImage(cv2.imread(str(path)), 1 / 255, (side, side), swapRB=True)
         session.run(None, {name: blob})
 
-    with ThreadPoolExecutor(workers) as pool:
-        list(pool.map(infer, sorted(folder.iterdir())))
+    def run(paths: Sequence[Path]) -> None:
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(infer, paths))
+
+    return run
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))
+    runner(sys.argv[1], int(sys.argv[3]), int(sys.argv[4]))(sorted(Path(sys.argv[2]).iterdir()))

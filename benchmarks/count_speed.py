@@ -79,6 +79,11 @@ def main() -> None:
             folder = _folder(Path(scratch, str(number)), files, count, size)
             ours = ["count", folder, "--out", Path(scratch, "run"), "--overwrite"]
             _compare(f"`count`, {title}", ours, [options.yolo, folder, 640], options.repeats)
+        folder = _folder(Path(scratch, "lisc-size"), bcisc, 245, (720, 576))
+        for model in ("pca-gmm", "jo-lcnn"):
+            ours = ["count", folder, "--out", Path(scratch, "run"), "--overwrite", "--model", model]
+            title = f"`count --model {model}`, 245 bcisc fields, resized to 720x576"
+            _compare(title, ours, [options.yolo, folder, 640], options.repeats)
         if options.resnet:
             cells = sorted(data.glob("cells/*/*/*.webp"))[::17]
             folder = _folder(Path(scratch, "cells"), cells, 2000, None)
