@@ -41,8 +41,11 @@ def save():
 @pytest.fixture
 def sample(tmp_path, drawn, save):
     """A folder of two fields."""
-    for name in ("a.png", "b.png"):
-        save(drawn.image, tmp_path / "patient" / name)
+    save(drawn.image, tmp_path / "patient" / "a.png")
+    save(
+        draw_field(drawn.labels, seed=2, width=640, height=480).image,
+        tmp_path / "patient" / "b.png",
+    )
     return tmp_path / "patient"
 
 

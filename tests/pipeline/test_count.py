@@ -115,7 +115,7 @@ def test_a_smear_that_has_lost_its_colours_is_refused(drawn):
 def test_samples_are_never_pooled(tmp_path, drawn, save):
     for name in ("one/a.png", "two/a.png", "two/b.png"):
         save(drawn.image, tmp_path / name)
-    result = leukoscope.count(tmp_path)
+    result = leukoscope.count(tmp_path, join_repeats=False)
     assert {name: s.white_cells for name, s in result.samples.items()} == {"one": 4, "two": 8}
     for frame in (result.differential.to_pandas(), pandas.DataFrame(result.differential)):
         assert frame.groupby("sample")["count"].sum().tolist() == [4, 8]

@@ -25,6 +25,7 @@ def contents(folder):
 
 def test_a_moved_run_opens_whole_without_its_images(tmp_path, sample):
     (sample / "bad.png").touch()
+    shutil.copy(sample / "a.png", sample / "copy.png")
     result = leukoscope.count(sample, out=tmp_path / "run")
     shutil.rmtree(sample)
     opened = leukoscope.open_run((tmp_path / "run").rename(tmp_path / "moved? #1"))
@@ -34,11 +35,13 @@ def test_a_moved_run_opens_whole_without_its_images(tmp_path, sample):
         assert len(old.outline.nucleus) == len(new.outline.nucleus)
 
 
-def test_a_run_of_format_1_opens():
-    result = leukoscope.open_run(STORED / "run-1")
-    expected = rows(STORED / "run-1" / "cells.csv")
+@pytest.mark.parametrize(("version", "repeats"), [(1, 0), (2, 1)])
+def test_a_run_of_each_format_opens(version, repeats):
+    result = leukoscope.open_run(STORED / f"run-{version}")
+    expected = rows(STORED / f"run-{version}" / "cells.csv")
     assert [{k: str(row[k]) for k in expected[0]} for row in result.cells.rows()] == expected
-    assert [image.status for image in result.images] == ["counted", "failed"]
+    assert [image.status for image in result.images][-2:] == ["counted", "failed"]
+    assert sum(bool(c.counted_in) for image in result.images for c in image.repeats) == repeats
     assert all(cell.thumbnail and len(cell.outline.cell) for cell in result.cells)
 
 

@@ -13,6 +13,7 @@ from leukoscope.core.version import VERSION
 from leukoscope.imaging.drawn import draw_smear
 from leukoscope.io.inputs import Inputs, Source, list_sources
 from leukoscope.methods.model import Model, ModelSource, load_model
+from leukoscope.pipeline import repeats
 from leukoscope.pipeline.batch import count_fields
 from leukoscope.pipeline.field import check_pixel_size
 from leukoscope.pipeline.parallel import Progress
@@ -27,6 +28,7 @@ def count(
     out: str | os.PathLike[str] | None = None,
     model: ModelSource = "default",
     pixel_size_um: float | None = None,
+    join_repeats: bool = True,
     overwrite: bool = False,
     workers: int | None = None,
     progress: Progress | None = None,
@@ -44,6 +46,8 @@ def count(
         A shipped model's name, a model folder, or a loaded model.
     pixel_size_um
         The width of a pixel on the slide. By default it is measured in each image.
+    join_repeats
+        Count a cell once, though several images of its sample show it.
     overwrite
         Replace a run that is already in ``out``.
     workers
@@ -63,7 +67,8 @@ def count(
     images = count_fields(
         sources, loaded, pixel_size_um=pixel_size_um, workers=workers, progress=progress
     )
-    result = Result(tuple(images), _provenance(loaded, pixel_size_um=pixel_size_um))
+    counted = repeats.join_repeats(list(images)) if join_repeats else images
+    result = Result(tuple(counted), _provenance(loaded, pixel_size_um=pixel_size_um))
     return result if out is None else write_run(Path(out), result, overwrite=overwrite)
 
 

@@ -1,6 +1,9 @@
 """``leukoscope count``."""
 
 from functools import partial
+from typing import Annotated
+
+from typer import Option
 
 from leukoscope.cli import options
 from leukoscope.cli.terminal import working
@@ -11,6 +14,9 @@ def count(
     out: options.RunFolder = None,
     model: options.Model = "default",
     pixel_size: options.PixelSize = None,
+    join_repeats: Annotated[
+        bool, Option(help="Count a cell once, though several images show it.")
+    ] = True,
     overwrite: options.Overwrite = False,
     workers: options.Workers = None,
     as_json: options.Json = False,
@@ -26,6 +32,7 @@ def count(
             out=out or unused_folder("leukoscope-run"),
             model=model,
             pixel_size_um=pixel_size,
+            join_repeats=join_repeats,
             overwrite=overwrite,
             workers=workers,
             progress=partial(progress, "counting"),

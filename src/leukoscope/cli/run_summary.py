@@ -71,7 +71,7 @@ def _as_json(result: Result) -> dict[str, object]:
         "differential": list(result.differential.rows()),
         "images": [
             {name: value for name, value in vars(image).items() if name != "preview"}
-            | {"cells": len(image.cells)}
+            | {"cells": len(image.cells), "repeats": len(image.repeats)}
             for image in result.images
         ],
         "cells": list(result.cells.rows()),

@@ -42,6 +42,8 @@ class Cell(Measurements):
         The classifier's probability for each of its labels.
     thumbnail
         A JPEG of the cell and its surroundings, at the same physical scale for every cell.
+    counted_in
+        For a repeat: the image in which the same cell is counted.
     """
 
     sample: str
@@ -56,6 +58,7 @@ class Cell(Measurements):
     probabilities: dict[str, float] = field(repr=False, hash=False)
     outline: Outline = field(repr=False, compare=False)
     thumbnail: bytes = field(repr=False)
+    counted_in: str | None = field(default=None, repr=False)
 
     @property
     def box(self) -> Box:

@@ -29,6 +29,8 @@ class ImageResult:
         The cause, when ``status`` is ``failed``.
     preview
         A small JPEG of the whole image, kept for the first few of each sample that hold cells.
+    repeats
+        Its cells that are counted in another image of the sample, and so are not in ``cells``.
     """
 
     sample: str
@@ -41,6 +43,7 @@ class ImageResult:
     red_cell_px: float | None = None
     preview: bytes | None = field(default=None, repr=False)
     cells: tuple[Cell, ...] = field(default=(), repr=False)
+    repeats: tuple[Cell, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,11 @@ class Sample:
         return Cells(cell for image in self.images for cell in image.cells)
 
     @cached_property
+    def repeats(self) -> Cells:
+        """Further sightings of its cells, which are not counted."""
+        return Cells(cell for image in self.images for cell in image.repeats)
+
+    @cached_property
     def white_cells(self) -> int:
         """The number of cells in the 100%."""
         return count_white_cells(cell.label for cell in self.cells)
@@ -89,6 +94,11 @@ class Sample:
             yield "This model was trained without blasts. It gives any blast another label."
 
     def _image_notices(self) -> Iterator[str]:
+        if self.repeats:
+            yield (
+                f"{counted(len(self.repeats), 'repeat')} joined: a cell that is in several images "
+                "is counted once."
+            )
         statuses = Counter(image.status for image in self.images)
         coarse = sum(0 < (i.red_cell_px or 0) < CLASSIFIABLE_RED_CELL_PX for i in self.images)
         for number, text in (

@@ -31,6 +31,7 @@ class _Section:
     galleries: Sequence[_Gallery]
     fields: Sequence[ImageResult]
     uncounted: Sequence[ImageResult]
+    repeats: Sequence[Cell]
 
 
 def render_report(result: Result) -> str:
@@ -60,6 +61,7 @@ def _section(sample: Sample, sharing: int) -> _Section:
         galleries=[_Gallery(label, len(own), own[:most]) for label, own in by_label.items() if own],
         fields=[image for image in sample.images if image.preview][: max(1, _FIELDS // sharing)],
         uncounted=[image for image in sample.images if image.status is not Status.COUNTED],
+        repeats=sample.repeats[:_FEWEST_GALLERY_CELLS],
     )
 
 

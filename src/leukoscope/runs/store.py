@@ -3,9 +3,11 @@
 import json
 import sqlite3
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from leukoscope.core.field import Outline
 from leukoscope.core.records import ImageResult, Provenance, Status
 from leukoscope.core.result import Result
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _APPLICATION_ID = int.from_bytes(b"Leuk")
 # Columns are matched to the records' fields by name, so renaming a field needs a migration.
@@ -38,7 +40,7 @@ CREATE TABLE cells (
     area_um2 REAL NOT NULL, diameter_um REAL NOT NULL, nucleus_cell_ratio REAL NOT NULL,
     roundness REAL NOT NULL, lobes INTEGER NOT NULL,
     probabilities TEXT NOT NULL, cut_off INTEGER NOT NULL,
-    outline TEXT NOT NULL, nucleus TEXT NOT NULL, thumbnail BLOB NOT NULL
+    outline TEXT NOT NULL, nucleus TEXT NOT NULL, thumbnail BLOB NOT NULL, counted_in TEXT
 );
 CREATE INDEX cells_by_image ON cells (image_id);
 """
@@ -51,9 +53,9 @@ def write_store(path: Path, result: Result) -> None:
         labels = json.dumps(result.provenance.labels)
         _insert(database, "run", asdict(result.provenance) | {"labels": labels})
         for image in result.images:
-            columns = {name: value for name, value in vars(image).items() if name != "cells"}
+            columns = {k: v for k, v in vars(image).items() if k not in ("cells", "repeats")}
             image_id = _insert(database, "images", columns)
-            for cell in image.cells:
+            for cell in (*image.cells, *image.repeats):
                 _insert(database, "cells", {"image_id": image_id, **_cell_row(cell)})
 
 
@@ -73,6 +75,7 @@ def _cell_row(cell: Cell) -> dict[str, object]:
         "outline": json.dumps(border),
         "nucleus": json.dumps(nucleus),
         "thumbnail": cell.thumbnail,
+        "counted_in": cell.counted_in,
     }
 
 
@@ -98,16 +101,18 @@ def _read(database: sqlite3.Connection, folder: Path) -> Result:
         "SELECT cells.*, sample, image FROM cells JOIN images ON images.id = image_id "
         "ORDER BY cells.id"
     ):
-        cells[row["image_id"]].append(_cell(row))
+        cells[row["image_id"]].append(_cell(dict(row)))
     images = []
     for columns in map(dict, database.execute("SELECT * FROM images ORDER BY id")):
-        own = tuple(cells[columns.pop("id")])
+        found = cells[columns.pop("id")]
+        own = tuple(cell for cell in found if cell.counted_in is None)
+        repeats = tuple(cell for cell in found if cell.counted_in is not None)
         status = Status(columns.pop("status"))
-        images.append(ImageResult(**columns, status=status, cells=own))
+        images.append(ImageResult(**columns, status=status, cells=own, repeats=repeats))
     return Result(tuple(images), Provenance(**run), folder)
 
 
-def _cell(row: sqlite3.Row) -> Cell:
+def _cell(row: Mapping[str, Any]) -> Cell:
     border, *nucleus = (
         np.array(ring, np.float32)
         for ring in (json.loads(row["outline"]), *json.loads(row["nucleus"]))
@@ -117,4 +122,5 @@ def _cell(row: sqlite3.Row) -> Cell:
         probabilities=json.loads(row["probabilities"]),
         outline=Outline(border, tuple(nucleus), bool(row["cut_off"])),
         thumbnail=row["thumbnail"],
+        counted_in=row.get("counted_in"),  # format 1 has no such column
     )

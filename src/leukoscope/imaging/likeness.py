@@ -1,0 +1,145 @@
+"""Telling whether two thumbnails show the very same cell.
+
+Cells of one type look alike, but no two share their chromatin and the red cells around them. A
+cheap signature that ignores rotation proposes pairs, and aligned fine detail decides.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from leukoscope.core.arrays import Array, Mask
+
+#: The side at which thumbnails are compared: 0.4 µm a pixel.
+SIDE_PX = 64
+
+_RINGS, _ANGLES, _HARMONICS = 8, 64, 10
+#: Correlations. Of different real cells, none was seen to reach both of the last two.
+_PROMISING, _SAME_CELL, _SAME_SURROUNDINGS = 0.6, 0.8, 0.75
+#: Where only glass surrounds it, the cell alone must carry the proof.
+_SAME_LONE_CELL = 0.985
+_BARE_GLASS = 0.012
+_LEAST_SHARED_PX2 = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One cell in one image, in a square of ``SIDE_PX``.
+
+    Attributes
+    ----------
+    density
+        ``float32`` absorbance of green light.
+    seen
+        The part of the square that lies inside the image.
+    centre, radius
+        Of the cell's visible part.
+    """
+
+    density: Array
+    seen: Mask
+    centre: tuple[float, float]
+    radius: float
+
+    @cached_property
+    def detail(self) -> Array:
+        """The band that survives a change of focus and of encoder, and still tells cells apart."""
+        fine, coarse = (cv2.GaussianBlur(self.density, (0, 0), sigma) for sigma in (0.8, 2))
+        return np.asarray(fine - coarse)
+
+    @cached_property
+    def spectrum(self) -> Array:
+        """The Fourier series around each ring of the cell, less its mean, at unit power."""
+        flags = cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS
+        polar = cv2.warpPolar(self.detail, (_RINGS, _ANGLES), self.centre, self.radius, flags)
+        series = np.fft.rfft(polar, axis=0)[1 : _HARMONICS + 1] * np.sqrt(np.arange(_RINGS))
+        return np.asarray(series / (np.linalg.norm(series) + 1e-9))
+
+    @property
+    def signature(self) -> Array:
+        """A unit vector that is the same however the cell is turned."""
+        own = self.spectrum
+        # The phase between neighbouring rings does not depend on the angle.
+        twist = own[:, 1:-1] * own[:, 2:].conj()
+        twist /= np.sqrt(np.abs(twist)) + 1e-9
+        power = np.abs(own[:, 1:])
+        vector = np.concatenate([power - power.mean(), twist.real, twist.imag], axis=None)
+        return np.asarray(vector / (np.linalg.norm(vector) + 1e-9), np.float32)
+
+
+def same_whole_cell(first: Sighting, second: Sighting) -> bool:
+    """Compare two whole cells, at any angle and a slightly different scale."""
+    products = np.concatenate([[0], (first.spectrum.conj() * second.spectrum).sum(axis=1)])
+    by_angle = np.fft.irfft(products, 2 * _ANGLES) * _ANGLES
+    if by_angle.max() < _PROMISING:
+        return False
+    degrees = -180 * by_angle.argmax() / _ANGLES
+    matrix = cv2.getRotationMatrix2D(first.centre, degrees, second.radius / first.radius)
+    matrix[:, 2] += np.subtract(second.centre, first.centre)
+    return _agree(first, second, matrix)
+
+
+def same_cut_cell(cut: Sighting, other: Sighting) -> bool:
+    """Compare a cell at the edge of its image with one in a field that was moved, not turned."""
+    x, y, width, height = cv2.boundingRect(cut.seen)
+    reach = SIDE_PX // 4
+    around = cv2.copyMakeBorder(other.detail, *(reach,) * 4, cv2.BORDER_CONSTANT)
+    around = around[y : y + height + 2 * reach, x : x + width + 2 * reach]
+    if not width * height:
+        return False
+    part = cut.detail[y : y + height, x : x + width]
+    _, best, _, (left, top) = cv2.minMaxLoc(cv2.matchTemplate(around, part, cv2.TM_CCOEFF_NORMED))
+    shift = np.array([left, top]) - reach
+    # A neighbour of the cell matches too, since it has the same surroundings.
+    if best < 0.4 or np.hypot(*(cut.centre + shift - other.centre)) > other.radius:
+        return False
+    return _agree(cut, other, np.column_stack([np.eye(2), shift]))
+
+
+def _agree(first: Sighting, second: Sighting, matrix: Array) -> bool:
+    """Refine the map from ``first`` to ``second``, then compare the cell and what is around it."""
+    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 3e-3)
+    size, flags = (SIDE_PX, SIDE_PX), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    shared = cv2.warpAffine(first.seen, matrix, size) & second.seen
+    try:
+        _, matrix = cv2.findTransformECC(
+            first.detail,
+            second.detail,
+            matrix.astype(np.float32),
+            cv2.MOTION_AFFINE,
+            stop,
+            shared,
+            1,
+        )
+    except cv2.error:  # it found no way to bring them closer
+        return False
+    moved = cv2.warpAffine(second.detail, matrix, size, flags=flags)
+    shared = first.seen & cv2.warpAffine(second.seen, matrix, size, flags=flags)
+    y, x = np.ogrid[:SIDE_PX, :SIDE_PX]
+    distance = np.hypot(x - first.centre[0], y - first.centre[1])
+    # The cell's own rim is left out of both: every round cell has one.
+    inside = (shared > 0) & (distance < first.radius - 2.5)
+    outside = (shared > 0) & (distance > first.radius + 4)
+    if inside.sum() < _LEAST_SHARED_PX2 / 2:
+        return False
+    rings = distance[inside].astype(int)
+    cell = _correlation(*(_less_ring_means(part[inside], rings) for part in (first.detail, moved)))
+    around = first.detail[outside], moved[outside]
+    if len(around[0]) < _LEAST_SHARED_PX2 or max(part.std() for part in around) < _BARE_GLASS:
+        return bool(cell >= _SAME_LONE_CELL and inside.sum() >= _LEAST_SHARED_PX2)
+    surroundings = _correlation(*around)
+    # What spoils the match of one cell, such as focus, spoils that of its surroundings too.
+    return surroundings >= _SAME_SURROUNDINGS and cell >= max(_SAME_CELL, surroundings - 0.08)
+
+
+def _less_ring_means(values: Array, rings: Array) -> Array:
+    """Take away what any round nucleus has."""
+    means = np.bincount(rings, values) / np.maximum(np.bincount(rings), 1)
+    return np.asarray(values - means[rings])
+
+
+def _correlation(first: Array, second: Array) -> float:
+    first, second = first - first.mean(), second - second.mean()
+    return float(first @ second / (np.sqrt((first @ first) * (second @ second)) + 1e-9))
