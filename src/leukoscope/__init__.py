@@ -10,6 +10,7 @@ from leukoscope.core.errors import LeukoscopeError
 from leukoscope.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from leukoscope.api.adapting import adapt
     from leukoscope.api.classifying import classify
     from leukoscope.api.counting import count, demo
     from leukoscope.api.cutting import cut_cells
@@ -27,6 +28,7 @@ __all__ = [
     "PCAGMMClassifier",
     "Result",
     "__version__",
+    "adapt",
     "classify",
     "count",
     "cut_cells",
@@ -42,6 +44,7 @@ _HOMES = {
     "JOLCNNClassifier": "training.jo_lcnn.estimator",
     "PCAGMMClassifier": "training.pca_gmm.estimator",
     "Result": "core.result",
+    "adapt": "api.adapting",
     "classify": "api.classifying",
     "count": "api.counting",
     "cut_cells": "api.cutting",

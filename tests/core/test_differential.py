@@ -40,7 +40,7 @@ def test_erythroblasts_are_per_100_and_can_exceed_it():
 
 
 def notices(found, possible=tuple(LABELS)):
-    cells = tuple(SimpleNamespace(label=label) for label in found)
+    cells = tuple(SimpleNamespace(label=label, review="") for label in found)
     image = ImageResult("s", "s/a.png", None, Status.COUNTED, cells=cells)
     return Sample("s", (image,), Provenance("", "", "", "", possible)).notices
 

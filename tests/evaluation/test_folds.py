@@ -9,6 +9,7 @@ import leukoscope
 from leukoscope.core.errors import UsageError
 from leukoscope.evaluation.bootstrap import grouped_intervals
 from leukoscope.evaluation.folds import make_folds
+from leukoscope.evaluation.scores import Verdict
 from leukoscope.io.labelled import LabelledImage
 
 rows = st.tuples(
@@ -59,7 +60,7 @@ def test_impossible_folds_are_refused(table, scheme, cause):
 
 
 def test_errors_that_come_by_the_slide_widen_the_interval():
-    right, wrong = ("blast", "blast"), ("blast", "missed")
+    right, wrong = Verdict("blast", "blast"), Verdict("blast")
     alone = grouped_intervals([[right]] * 80 + [[wrong]] * 20)["accuracy"]
     by_slide = grouped_intervals([[right] * 20] * 4 + [[wrong] * 20])["accuracy"]
     assert alone == pytest.approx((0.714, 0.869), abs=0.01)  # Jeffreys' interval for 80 of 100

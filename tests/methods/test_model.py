@@ -37,3 +37,16 @@ def test_a_bad_manifest_is_refused(copy, change, cause):
 def test_an_unknown_name_never_falls_back_to_the_default():
     with pytest.raises(ModelError, match="Unknown model 'defualt'"):
         leukoscope.load_model("defualt")
+
+
+def test_a_network_model_of_format_1_still_counts(copy, drawn):
+    # Its classifier's graph gave probabilities, as JO-LCNN's does, and it had no other files.
+    old = leukoscope.load_model("jo-lcnn")
+    (copy / "classifier.onnx").write_bytes(old.weights["classifier.onnx"])
+    manifest = json.loads((copy / "manifest.json").read_text())
+    hashes = {name: value for name, value in manifest["sha256"].items() if name.endswith(".onnx")}
+    hashes["classifier.onnx"] = old.manifest.sha256["classifier.onnx"]
+    manifest |= {"format_version": 1, "sha256": hashes, "training": {"start": None, "seed": 0}}
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    cells = leukoscope.count(drawn.image, model=copy).cells
+    assert sum(cell.label == "lymphocyte" for cell in cells) == 2

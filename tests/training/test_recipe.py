@@ -4,6 +4,7 @@ import pytest
 
 import leukoscope
 from leukoscope.core.errors import UsageError
+from leukoscope.training.corpus import read_corpus
 from leukoscope.training.recipe import read_recipe
 
 
@@ -28,3 +29,15 @@ def test_a_mistake_in_a_recipe_is_named(tmp_path, text, cause):
     (tmp_path / "r.toml").write_text(text)
     with pytest.raises(UsageError, match=cause):
         read_recipe(tmp_path / "r.toml")
+
+
+def test_a_recipe_extends_another_and_can_leave_labs_out(tmp_path, single_cells):
+    rows = (
+        f"{p},{p.parent.name},{'ab'[n % 2]}" for n, p in enumerate(single_cells.glob("*/*.png"))
+    )
+    (tmp_path / "labels.csv").write_text("\n".join(["path,label,lab", *rows]))
+    (tmp_path / "base.toml").write_text('limits = ["Base"]\nleave_out_labs = ["a"]')
+    (tmp_path / "r.toml").write_text('extends = "base.toml"\nleave_out_labs = ["b"]')
+    recipe = read_recipe(tmp_path / "r.toml")
+    assert recipe.limits == ["Base"]
+    assert {image.lab for image in read_corpus(tmp_path, recipe).shelves[0].images} == {"a"}

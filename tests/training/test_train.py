@@ -39,8 +39,10 @@ def test_pytorch_and_the_shipped_graph_agree(part, drawn):
     images = np.stack([drawn.image[:size, :size], drawn.image[-size:, -size:]])
     with torch.no_grad():
         expected = net.eval()(torch.from_numpy(images))
-    expected = expected if part == "finder" else expected.softmax(1)
-    assert np.allclose(Network(model.weights[f"{part}.onnx"])(images), expected, atol=2e-3)
+    output = Network(model.weights[f"{part}.onnx"])(images)
+    if part == "classifier":  # its graph ends before the last layer
+        output = output @ model.classifier.head.weights + model.classifier.head.bias
+    assert np.allclose(output, expected.softmax(1) if part == "ruler" else expected, atol=2e-3)
 
 
 def test_training_learns_the_labels_it_is_given(tmp_path, single_cells, run):

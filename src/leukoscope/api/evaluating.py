@@ -10,6 +10,9 @@ from leukoscope.io.labelled import read_labelled
 from leukoscope.methods.model import ModelSource, load_model
 from leukoscope.pipeline.field import check_pixel_size
 from leukoscope.pipeline.parallel import Progress
+from leukoscope.runs.folder import claim_folder
+
+_PLOTS = ("reliability", "review", "bland-altman")
 
 
 def evaluate(
@@ -23,6 +26,8 @@ def evaluate(
     steps: int | None = None,
     start: ModelSource | None = None,
     seed: int = 0,
+    plots: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     pixel_size_um: float | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
@@ -45,6 +50,8 @@ def evaluate(
     start
         With ``folds``: the model that each fold's starts from. By default each classifier starts
         afresh, since one that has seen the data would flatter the scores.
+    plots
+        A folder in which to save the result's ``plots()`` as PNG files.
 
     The other parameters are those of :func:`leukoscope.count`.
     """
@@ -53,6 +60,8 @@ def evaluate(
         raise UsageError("A preset, steps, a start and a seed are for cross-validation. Add folds.")
     split = split or (None if folds is None else "all")
     images, split = select(read_labelled(Path(data)), split=split, lab=lab)
+    if plots is not None:
+        claim_folder(Path(plots), overwrite=overwrite, names=[f"{name}.png" for name in _PLOTS])
     if folds is not None:
         from leukoscope.api.cross_validating import cross_validate  # loads scikit-learn
 
@@ -60,7 +69,7 @@ def evaluate(
         # A model's own steps suit the data that it was trained on.
         settings = {name: value for name, value in like.settings.items() if name != "steps"}
         with TemporaryDirectory(ignore_cleanup_errors=True) as work:
-            return cross_validate(
+            scores = cross_validate(
                 Path(data),
                 images,
                 name=like.name,
@@ -77,11 +86,16 @@ def evaluate(
                 workers=workers,
                 progress=progress,
             )
-    return evaluate_images(
-        images,
-        load_model(model),
-        split=split,
-        pixel_size_um=pixel_size_um,
-        workers=workers,
-        progress=progress,
-    )
+    else:
+        scores = evaluate_images(
+            images,
+            load_model(model),
+            split=split,
+            pixel_size_um=pixel_size_um,
+            workers=workers,
+            progress=progress,
+        )
+    if plots is not None:
+        for name, figure in scores.plots().items():
+            figure.savefig(Path(plots, f"{name}.png"), dpi=150)
+    return scores

@@ -4,13 +4,14 @@ from typing import Annotated
 
 import typer
 
-from leukoscope.cli import classify, count, demo, evaluate, train
+from leukoscope.cli import adapt, classify, count, demo, evaluate, train
 from leukoscope.core.version import VERSION
 
 app = typer.Typer(
     name="leukoscope", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for command in (count.count, demo.demo, classify.classify, evaluate.evaluate, train.train):
+_COMMANDS = count.count, demo.demo, classify.classify, adapt.adapt, evaluate.evaluate, train.train
+for command in _COMMANDS:
     app.command()(command)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from rich import box
@@ -14,6 +15,7 @@ from leukoscope.cli.terminal import exit_on_failures, print_json, say, working
 from leukoscope.core.taxonomy import LABELS
 
 if TYPE_CHECKING:
+    from leukoscope.evaluation.agreement import Agreement
     from leukoscope.evaluation.evaluate import Evaluation
     from leukoscope.evaluation.scores import LabelScores
 
@@ -45,6 +47,10 @@ def evaluate(
         str | None, Option(help="The model that each fold starts from. By default none.")
     ] = None,
     seed: options.Seed = 0,
+    plots: Annotated[
+        Path | None, Option(help="A folder for the reliability, review and Bland-Altman plots.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier plots.")] = False,
     pixel_size: options.PixelSize = None,
     workers: options.Workers = None,
     as_json: options.Json = False,
@@ -63,6 +69,8 @@ def evaluate(
             steps=steps,
             start=start,
             seed=seed,
+            plots=plots,
+            overwrite=overwrite,
             pixel_size_um=pixel_size,
             workers=workers,
             progress=partial(progress, "evaluating"),
@@ -108,6 +116,30 @@ def _show(scores: "Evaluation") -> None:
             f"{scores.labels.false_positive_rate:.1%}"
         )
         Console().print(_recalls(scores.labels))
+    if trust := scores.trust:
+        if trust.calibration_error is not None:
+            say(f"Confidence is off by {100 * trust.calibration_error:.1f} points on average")
+        rest = (
+            ""
+            if trust.accuracy_of_rest is None
+            else f"; {trust.accuracy_of_rest:.1%} of the rest right"
+        )
+        say(f"Sent to review: {trust.sent:.1%}{rest}")
+    if whole := scores.agreement:
+        origin = "mixed at random from these cells" if whole.mixed else "by slide or patient"
+        say(f"Whole differentials, in {whole.samples} samples {origin}:")
+        Console().print(_agreement(whole))
+
+
+def _agreement(whole: "Agreement") -> Table:
+    numbers = (Column(name, justify="right") for name in ("Slope", "Bias, points", "95% limits"))
+    table = Table("Type", *numbers, box=box.SIMPLE_HEAD)
+    for name, own in whole.types.items():
+        slope = "" if own.slope is None else f"{own.slope:.2f}"
+        table.add_row(
+            LABELS[name].title, slope, f"{own.bias:+.1f}", "{:+.1f} to {:+.1f}".format(*own.limits)
+        )
+    return table
 
 
 def _summary(scores: "LabelScores") -> str:

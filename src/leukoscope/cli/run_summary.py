@@ -31,13 +31,16 @@ def show_run(result: Result, *, as_json: bool) -> None:
 
 
 def _show_sample(sample: Sample) -> None:
+    if sample.doubt:
+        say(f"{sample.name}: {sample.doubt}", "bold red")
     say(f"{sample.name}: {sample.summary}", "bold")
     if sample.scale:
         say(sample.scale, "dim")
-    if sample.white_cells:
+    if sample.white_cells and not sample.doubt:
         Console().print(_table(sample.differential))
     for notice in sample.notices:
-        say(notice, "yellow")
+        if notice != sample.doubt:
+            say(notice, "yellow")
     empty = [image for image in sample.images if image.status in (Status.BLANK, Status.NOT_A_SMEAR)]
     for image in empty[:_NAMED_IMAGES]:
         say(f"  {image.image}: {image.status}", "dim")
@@ -65,7 +68,12 @@ def _as_json(result: Result) -> dict[str, object]:
         "folder": result.folder and str(result.folder),
         "provenance": asdict(result.provenance),
         "samples": [
-            {"sample": name, "white_cells": sample.white_cells, "notices": sample.notices}
+            {
+                "sample": name,
+                "white_cells": sample.white_cells,
+                "doubt": sample.doubt,
+                "notices": sample.notices,
+            }
             for name, sample in result.samples.items()
         ],
         "differential": list(result.differential.rows()),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from leukoscope.core.intervals import binomial_interval, ratio_interval
 from leukoscope.core.table import Table
@@ -21,6 +21,8 @@ class Share:
         The exact 95% interval of ``percent``. It covers sampling, not misclassification.
     per_100
         True for erythroblasts and smudge cells, which are not among ``white_cells``.
+    unfamiliar
+        The sample is unlike what the model can judge, so the line is of guesses.
     """
 
     sample: str
@@ -31,6 +33,7 @@ class Share:
     high: float | None
     per_100: bool
     white_cells: int
+    unfamiliar: bool = False
 
 
 class Differential(Table[Share]):
@@ -44,12 +47,14 @@ def count_white_cells(labels: Iterable[str]) -> int:
     return sum(LABELS[label].role is Role.WHITE_CELL for label in labels)
 
 
-def tally(sample: str, found: Iterable[str], possible: Iterable[str]) -> Differential:
+def tally(
+    sample: str, found: Iterable[str], possible: Iterable[str], *, unfamiliar: bool = False
+) -> Differential:
     """Count the labels ``found``. Each of the ``possible`` labels gets a line, even at 0."""
     counts = Counter(found)
     listed, white = {*possible, *counts}, count_white_cells(counts.elements())
     return Differential(
-        _share(sample, name, counts[name], white)
+        replace(_share(sample, name, counts[name], white), unfamiliar=unfamiliar)
         for name, label in LABELS.items()
         if name in listed and label.role is not Role.UNCOUNTED
     )

@@ -1,10 +1,27 @@
 """What a method must offer for every command to work with it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from leukoscope.core.arrays import Array
 from leukoscope.core.field import Field, Outline
+
+
+@dataclass(frozen=True, eq=False)
+class Opinion:
+    """What a classifier makes of one cell.
+
+    Attributes
+    ----------
+    probabilities
+        One for each of its labels.
+    familiar
+        False if it can tell that the cell is unlike those it was trained on.
+    """
+
+    probabilities: Array
+    familiar: bool = True
 
 
 class Finder(Protocol):
@@ -21,5 +38,5 @@ class Classifier(Protocol):
     def labels(self) -> tuple[str, ...]:
         """The labels that it can give."""
 
-    def classify(self, field: Field, outlines: Sequence[Outline]) -> Array:
-        """Return probabilities of shape ``(len(outlines), len(labels))``."""
+    def classify(self, field: Field, outlines: Sequence[Outline]) -> list[Opinion]:
+        """Return an opinion of each outlined cell."""

@@ -10,6 +10,8 @@ from leukoscope.core.cells import Cells
 from leukoscope.core.differential import Differential, count_white_cells, tally
 from leukoscope.core.field import CLASSIFIABLE_RED_CELL_PX, RED_CELL_UM
 from leukoscope.core.records import ImageResult, Provenance, Status
+from leukoscope.core.review import sample_doubt
+from leukoscope.core.taxonomy import is_nucleated
 
 #: Laboratories count at least this many white cells.
 ENOUGH_WHITE_CELLS = 100
@@ -46,13 +48,21 @@ class Sample:
     @cached_property
     def differential(self) -> Differential:
         """Its differential."""
-        return tally(self.name, (cell.label for cell in self.cells), self.provenance.labels)
+        labels = (cell.label for cell in self.cells)
+        return tally(self.name, labels, self.provenance.labels, unfamiliar=bool(self.doubt))
+
+    @cached_property
+    def doubt(self) -> str | None:
+        """Why it is unfamiliar as a whole, so that its shares mean little; None if it is not."""
+        reviews = [cell.review for cell in self.cells if is_nucleated(cell.label)]
+        return None if self.provenance.drawn else sample_doubt(reviews)
 
     @property
     def summary(self) -> str:
         """How much was counted, in a line."""
         white, images = counted(self.white_cells, "white cell"), counted(len(self.images), "image")
-        return f"{white} in {images}; {sum(bool(c.review) for c in self.cells):,} to review"
+        review = f"{sum(bool(cell.review) for cell in self.cells):,} to review"
+        return f"{'unfamiliar; ' if self.doubt else ''}{white} in {images}; {review}"
 
     @property
     def scale(self) -> str | None:
@@ -71,7 +81,7 @@ class Sample:
     @property
     def notices(self) -> tuple[str, ...]:
         """What to know before reading the differential."""
-        return (*self._count_notices(), *self._image_notices())
+        return (*filter(None, [self.doubt]), *self._count_notices(), *self._image_notices())
 
     def _count_notices(self) -> Iterator[str]:
         if self.provenance.drawn:

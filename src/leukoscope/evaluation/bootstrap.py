@@ -5,29 +5,25 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from leukoscope.core.taxonomy import FIVE_CLASSES, family
-from leukoscope.evaluation.scores import MISSED
+from leukoscope.evaluation.scores import Verdict
 
 _DRAWS = 4000
 
 
-def grouped_intervals(
-    groups: Iterable[Sequence[tuple[str, str]]],
-) -> dict[str, tuple[float, float]]:
-    """Return 95% intervals from each group's pairs of a true label and an answer.
+def grouped_intervals(groups: Iterable[Sequence[Verdict]]) -> dict[str, tuple[float, float]]:
+    """Return 95% intervals for the accuracies, from the cells of each slide or patient.
 
     This is the Bayesian bootstrap over groups, with Jeffreys' half cell right and half cell wrong,
     so that a few cells that are all right do not give an interval of no width.
     """
-    filled = [pairs for pairs in groups if pairs]
-    types = sorted({family(truth) for pairs in filled for truth, _ in pairs})
+    filled = [group for group in groups if group]
+    types = sorted({family(verdict.truth) for group in filled for verdict in group})
     if not types:
         return {}
     counts = np.zeros((len(filled), len(types), 2))
-    for row, pairs in zip(counts, filled, strict=True):
-        for truth, said in pairs:
-            row[
-                types.index(family(truth)), int(said != MISSED and family(said) == family(truth))
-            ] += 1
+    for row, group in zip(counts, filled, strict=True):
+        for verdict in group:
+            row[types.index(family(verdict.truth)), int(verdict.right)] += 1
     rng = np.random.default_rng(0)
     # The weights of n groups with equal counts sum to one gamma variable.
     kinds, repeats = np.unique(counts, axis=0, return_counts=True)

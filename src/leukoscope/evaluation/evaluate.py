@@ -1,27 +1,24 @@
-"""Running a model over labelled data, exactly as ``count`` and ``classify`` would."""
+"""A model's scores on labelled data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from statistics import fmean
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from leukoscope.core.cells import Cell
 from leukoscope.core.errors import UsageError
-from leukoscope.core.taxonomy import LEUKOCYTE, RED_CELL, is_nucleated
+from leukoscope.evaluation.agreement import Agreement, agreement
 from leukoscope.evaluation.bootstrap import grouped_intervals
 from leukoscope.evaluation.folds import group_numbers
-from leukoscope.evaluation.matching import dice, match_boxes
-from leukoscope.evaluation.scores import MISSED, FindingScores, LabelScores
-from leukoscope.imaging.cutouts import marks_nuclei, nuclei_of
-from leukoscope.imaging.shapes import fill
-from leukoscope.io.inputs import Source, printable
+from leukoscope.evaluation.outcomes import Outcome, score_images
+from leukoscope.evaluation.scores import FindingScores, LabelScores, Verdict
+from leukoscope.evaluation.trust import TrustScores
+from leukoscope.io.inputs import printable
 from leukoscope.io.labelled import LabelledImage
 from leukoscope.methods.model import Model
-from leukoscope.pipeline.field import count_field
-from leukoscope.pipeline.parallel import Progress, in_parallel
-from leukoscope.pipeline.single import classify_image
+from leukoscope.pipeline.parallel import Progress
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -71,18 +68,16 @@ class Evaluation:
     nucleus_dice: float | None
     by_lab: dict[str, LabelScores]
     intervals: dict[str, tuple[float, float]]
+    trust: TrustScores | None
+    agreement: Agreement | None
     failures: dict[str, str]
     cross_validation: CrossValidation | None = None
 
+    def plots(self) -> "dict[str, Figure]":
+        """Draw ``reliability``, ``review`` and ``bland-altman``, as far as the labels allow."""
+        from leukoscope.evaluation.plots import draw_plots
 
-@dataclass(frozen=True)
-class Outcome:
-    """How one image fared: pairs of a true label and an answer, and matched, extra and missed."""
-
-    pairs: Sequence[tuple[str, str]]
-    error: str | None
-    finding: tuple[int, int, int] | None = None
-    dice: tuple[float | None, float | None] = (None, None)
+        return draw_plots(self.trust, self.agreement)
 
 
 def select(
@@ -117,22 +112,9 @@ def evaluate_images(
     return summarise(images, outcomes, model.manifest.name, split)
 
 
-def score_images(
-    images: Sequence[LabelledImage],
-    model: Model,
-    *,
-    pixel_size_um: float | None = None,
-    workers: int | None = None,
-    progress: Progress | None = None,
-) -> list[Outcome]:
-    """Run ``model`` on each image and compare it with the labels."""
-    score = partial(_score_image, model=model, pixel_size_um=pixel_size_um)
-    return list(in_parallel(score, images, workers=workers, progress=progress))
-
-
 def scores_of(outcomes: Sequence[Outcome]) -> LabelScores | None:
     """Score the typed cells of some images, if they have any."""
-    pairs = [pair for outcome in outcomes for pair in outcome.pairs]
+    pairs = [(verdict.truth, verdict.said) for outcome in outcomes for verdict in outcome.verdicts]
     return LabelScores.of(pairs) if pairs else None
 
 
@@ -140,11 +122,12 @@ def summarise(
     images: Sequence[LabelledImage], outcomes: Sequence[Outcome], model: str, split: str
 ) -> Evaluation:
     """Add up the outcomes of ``images``."""
-    by_lab: dict[str | None, list[tuple[str, str]]] = {}
-    by_group: dict[int, list[tuple[str, str]]] = {}
+    by_lab: dict[str | None, list[Outcome]] = {}
+    by_group: dict[int, list[Verdict]] = {}
     for image, group, outcome in zip(images, group_numbers(images), outcomes, strict=True):
-        by_lab.setdefault(image.lab, []).extend(outcome.pairs)
-        by_group.setdefault(group, []).extend(outcome.pairs)
+        by_lab.setdefault(image.lab, []).append(outcome)
+        by_group.setdefault(group, []).extend(outcome.verdicts)
+    verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
     finding = None
     if counts := [outcome.finding for outcome in outcomes if outcome.finding]:
         matched, extra, missed = map(sum, zip(*counts, strict=True))
@@ -162,44 +145,16 @@ def summarise(
         cell_dice=fmean(cell_dice) if cell_dice else None,
         nucleus_dice=fmean(nucleus_dice) if nucleus_dice else None,
         by_lab={
-            lab: LabelScores.of(own)
+            lab: scores
             for lab, own in by_lab.items()
-            if lab and own and len(by_lab) > 1
+            if lab and len(by_lab) > 1 and (scores := scores_of(own))
         },
         intervals=grouped_intervals(by_group.values()),
+        trust=TrustScores.of(verdicts) if verdicts else None,
+        agreement=agreement(list(by_group.values())),
         failures={
             printable(image.path): outcome.error
             for image, outcome in zip(images, outcomes, strict=True)
             if outcome.error
         },
     )
-
-
-def _score_image(image: LabelledImage, model: Model, pixel_size_um: float | None) -> Outcome:
-    source = Source("", image.path.name, image.path)
-    if image.label is not None:
-        answer = classify_image(source, model, pixel_size_um=pixel_size_um)
-        typed = image.label not in (LEUKOCYTE, RED_CELL)
-        return Outcome([(image.label, answer.label or MISSED)] if typed else [], answer.error)
-    result = count_field(source, model, pixel_size_um=pixel_size_um)
-    truth = [annotation for annotation in image.annotations if is_nucleated(annotation.label)]
-    # What the classifier calls a platelet or an artefact is not counted, so it is not found.
-    found = [cell for cell in result.cells if is_nucleated(cell.label)]
-    matches = match_boxes([annotation.box for annotation in truth], [cell.box for cell in found])
-    pairs = [
-        (annotation.label, found[matches[index]].label if index in matches else MISSED)
-        for index, annotation in enumerate(truth)
-        if annotation.label != LEUKOCYTE
-    ]
-    finding = len(matches), len(found) - len(matches), len(truth) - len(matches)
-    return Outcome(pairs, result.error, finding, _dice(image, found))
-
-
-def _dice(image: LabelledImage, found: Sequence[Cell]) -> tuple[float | None, float | None]:
-    if (mask := image.label_image()) is None:
-        return None, None
-    cells, nuclei = np.zeros_like(mask), np.zeros_like(mask)
-    for cell in found:
-        cells |= fill([cell.outline.cell], *mask.shape)
-        nuclei |= fill(cell.outline.nucleus, *mask.shape)
-    return dice(mask > 0, cells), dice(nuclei_of(mask), nuclei) if marks_nuclei(mask) else None

@@ -13,6 +13,21 @@ MISSED = "missed"
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """The answer for one typed cell, the probability of its type, and whether it is for review."""
+
+    truth: str
+    said: str = MISSED
+    confidence: float = 0.0
+    sent: bool = False
+
+    @property
+    def right(self) -> bool:
+        """The type is right, whatever the stage."""
+        return self.said != MISSED and family(self.said) == family(self.truth)
+
+
+@dataclass(frozen=True)
 class FindingScores:
     """How well nucleated cells were found, at IoU 0.5. Shares run from 0 to 1."""
 

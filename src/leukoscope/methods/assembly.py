@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from leukoscope.core.protocols import Classifier, Finder
 from leukoscope.methods.jo_lcnn.finder import EllipsoidFinder
+from leukoscope.methods.network.calibrated import CalibratedClassifier
 from leukoscope.methods.network.classifier import NetworkClassifier
 from leukoscope.methods.network.finder import NetworkFinder
+from leukoscope.methods.network.head import Adaptation, Head
 from leukoscope.methods.network.ruler import Ruler
 from leukoscope.methods.network.session import Network
 from leukoscope.methods.pca_gmm.classifier import MixtureClassifier, PcaGmm
@@ -20,6 +22,9 @@ WEIGHTS = (
     "classifier.onnx",
     "classifier.json",
     "classifier.npz",
+    "head.npz",
+    "density.npz",
+    "adaptation.npz",
 )
 
 
@@ -35,4 +40,9 @@ def assemble(
     finder = NetworkFinder(Network(weights["finder.onnx"]))
     if method == PCA_GMM:
         return ruler, finder, MixtureClassifier(PcaGmm.from_npz(weights["classifier.npz"]), labels)
-    return ruler, finder, NetworkClassifier(Network(weights["classifier.onnx"]), labels)
+    network = Network(weights["classifier.onnx"])
+    if "head.npz" not in weights:
+        return ruler, finder, NetworkClassifier(network, labels)
+    head, density = Head.from_npz(weights["head.npz"]), PcaGmm.from_npz(weights["density.npz"])
+    adapted = Adaptation.from_npz(file) if (file := weights.get("adaptation.npz")) else None
+    return ruler, finder, CalibratedClassifier(network, tuple(labels), head, density, adapted)

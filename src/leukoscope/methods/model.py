@@ -15,7 +15,7 @@ from leukoscope.core.taxonomy import LABELS
 from leukoscope.methods.assembly import METHODS, WEIGHTS, assemble
 from leukoscope.methods.network.ruler import Ruler
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 CARD = "CARD.md"
 

@@ -6,17 +6,21 @@ from dataclasses import dataclass
 
 from leukoscope.core.field import CLASSIFIABLE_RED_CELL_PX, Field, Outline
 from leukoscope.core.protocols import Classifier
-from leukoscope.core.taxonomy import family
+from leukoscope.core.review import Reason, join_reasons
+from leukoscope.core.taxonomy import family, is_nucleated
+from leukoscope.imaging.quality import has_romanowsky_hue, is_blurred, quality_window
 
-_UNSURE = 0.6
+#: One chance in five of the wrong type is worth a look, and for a blast one in ten.
+_UNSURE, _POSSIBLE_BLAST = 0.8, 0.1
 
 
 @dataclass(frozen=True)
 class Answer:
-    """The label of one cell, and the probabilities behind it."""
+    """The label of one cell, the probabilities behind it, and any reasons to review it."""
 
     label: str
     probabilities: dict[str, float]
+    review: str
 
     @property
     def confidence(self) -> float:
@@ -25,10 +29,24 @@ class Answer:
 
 
 def label_cells(classifier: Classifier, field: Field, outlines: Sequence[Outline]) -> list[Answer]:
-    """Classify each of ``outlines`` and decide on its label."""
-    rows = classifier.classify(field, outlines).tolist()
-    named = (dict(zip(classifier.labels, row, strict=True)) for row in rows)
-    return [Answer(decide(probabilities), probabilities) for probabilities in named]
+    """Classify each of ``outlines``, decide on its label, and say why it may need a look."""
+    answers = []
+    for outline, opinion in zip(outlines, classifier.classify(field, outlines), strict=True):
+        probabilities = dict(zip(classifier.labels, opinion.probabilities.tolist(), strict=True))
+        label, window = decide(probabilities), quality_window(field, outline)
+        coarse, cell = field.red_cell_px < CLASSIFIABLE_RED_CELL_PX, is_nucleated(label)
+        reasons = {
+            Reason.POSSIBLE_BLAST: label == "blast"
+            or probabilities.get("blast", 0) >= _POSSIBLE_BLAST,
+            Reason.UNSURE: type_confidence(probabilities, label) < _UNSURE,
+            Reason.UNFAMILIAR: cell and not (opinion.familiar and has_romanowsky_hue(window)),
+            Reason.BLURRED: cell and not coarse and is_blurred(window),
+            Reason.CUT_OFF: outline.cut_off,
+            Reason.LOW_MAGNIFICATION: coarse,
+        }
+        review = join_reasons(reason for reason, applies in reasons.items() if applies)
+        answers.append(Answer(label, probabilities, review))
+    return answers
 
 
 def _by_family(probabilities: Mapping[str, float]) -> dict[str, float]:
@@ -38,6 +56,11 @@ def _by_family(probabilities: Mapping[str, float]) -> dict[str, float]:
     return totals
 
 
+def type_confidence(probabilities: Mapping[str, float], label: str) -> float:
+    """Return the probability of ``label``'s type, with its stages joined."""
+    return _by_family(probabilities)[family(label)]
+
+
 def decide(probabilities: Mapping[str, float]) -> str:
     """Choose the likeliest type, then its likeliest stage.
 
@@ -45,14 +68,3 @@ def decide(probabilities: Mapping[str, float]) -> str:
     """
     totals = _by_family(probabilities)
     return max(probabilities, key=lambda label: (totals[family(label)], probabilities[label]))
-
-
-def review_reasons(answer: Answer, outline: Outline, field: Field) -> str:
-    """Say why a person should look at a cell."""
-    reasons = {
-        "possible blast": answer.label == "blast",
-        "unsure": _by_family(answer.probabilities)[family(answer.label)] < _UNSURE,
-        "cut off": outline.cut_off,
-        "low magnification": field.red_cell_px < CLASSIFIABLE_RED_CELL_PX,
-    }
-    return "; ".join(reason for reason, applies in reasons.items() if applies)

@@ -8,17 +8,15 @@ from leukoscope.core.errors import ImageError, UsageError
 from leukoscope.core.field import RED_CELL_UM, Field
 from leukoscope.core.records import ImageResult, Status
 from leukoscope.core.taxonomy import is_nucleated
-from leukoscope.imaging.light import View, flat_window, is_featureless, measure_field, measure_view
+from leukoscope.imaging.light import View, is_featureless, measure_field, measure_view
 from leukoscope.imaging.shapes import measure
+from leukoscope.imaging.thumbnails import cut_thumbnail
 from leukoscope.imaging.windows import resize
 from leukoscope.io.images import encode_jpeg, read_image, require_readable_stain
 from leukoscope.io.inputs import Source
 from leukoscope.methods.model import Model
-from leukoscope.pipeline.decision import label_cells, review_reasons
+from leukoscope.pipeline.decision import label_cells
 
-THUMBNAIL_UM = 26
-
-_THUMBNAIL_PX = 128
 _PREVIEW_PX = 720
 _PIXEL_SIZES_UM = (0.005, 1.5)
 _WIDEST_FIELD_RED_CELLS = 500
@@ -83,8 +81,6 @@ def _cells(field: Field, source: Source, model: Model) -> tuple[Cell, ...]:
     cells = []
     for outline, answer in zip(outlines, answers, strict=True):
         box = outline.box
-        x, y = box.centre
-        side_px = THUMBNAIL_UM / field.pixel_size_um
         cells.append(
             Cell(
                 sample=source.sample,
@@ -92,13 +88,11 @@ def _cells(field: Field, source: Source, model: Model) -> tuple[Cell, ...]:
                 **box._asdict(),
                 label=answer.label,
                 confidence=answer.confidence,
-                review=review_reasons(answer, outline, field),
+                review=answer.review,
                 **vars(measure(outline, field.pixel_size_um)),
                 probabilities={name: round(p, 4) for name, p in answer.probabilities.items()},
                 outline=outline,
-                thumbnail=encode_jpeg(
-                    flat_window(field, x=x, y=y, side_px=side_px, size=_THUMBNAIL_PX)
-                ),
+                thumbnail=encode_jpeg(cut_thumbnail(field, box)),
             )
         )
     return tuple(cells)

@@ -8,11 +8,10 @@ import cv2
 import numpy as np
 
 from leukoscope.core.cells import Cell
-from leukoscope.core.field import RED_CELL_UM
 from leukoscope.core.records import ImageResult
 from leukoscope.imaging.light import optical_density
 from leukoscope.imaging.likeness import SIDE_PX, Sighting, same_cut_cell, same_whole_cell
-from leukoscope.pipeline.field import THUMBNAIL_UM
+from leukoscope.imaging.thumbnails import decode_thumbnail, thumbnail_frame
 
 _CANDIDATES = 3
 _ALIKE = 0.5
@@ -93,10 +92,8 @@ def _candidates(
 
 def _sighting(cell: Cell, image: ImageResult) -> Sighting:
     assert image.red_cell_px and image.width and image.height
-    picture = cv2.imdecode(np.frombuffer(cell.thumbnail, np.uint8), cv2.IMREAD_REDUCED_COLOR_2)
-    assert picture is not None
-    side = round(THUMBNAIL_UM * image.red_cell_px / RED_CELL_UM)
-    corner, zoom = np.round(np.subtract(cell.box.centre, side / 2)), SIDE_PX / side
+    picture = decode_thumbnail(cell.thumbnail, halved=True)
+    corner, zoom = thumbnail_frame(cell.box, image.red_cell_px, SIDE_PX)
     moments = cv2.moments(((cell.outline.cell - corner) * zoom - 0.5).astype(np.float32))
     # The step to the glass that fills the square beyond the image reaches a few pixels in.
     left, top = np.maximum(np.ceil(-corner * zoom + 3), 2).astype(int)

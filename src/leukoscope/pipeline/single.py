@@ -33,6 +33,7 @@ class Classification:
     confidence: float | None = None
     error: str | None = None
     probabilities: dict[str, float] = field(default_factory=dict, repr=False, hash=False)
+    review: str = ""
 
 
 class Classifications(Table[Classification]):
@@ -88,4 +89,6 @@ def classify_image(
     except ImageError as error:
         return Classification(name, error=str(error))
     (answer,) = label_cells(model.classifier, measured, [outline])
-    return Classification(name, answer.label, answer.confidence, None, answer.probabilities)
+    return Classification(
+        name, answer.label, answer.confidence, None, answer.probabilities, answer.review
+    )

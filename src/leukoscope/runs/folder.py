@@ -16,7 +16,8 @@ from leukoscope.runs.tables import to_csv
 
 STORE = "run.sqlite"
 REPORT = "report.html"
-FILES = (STORE, "cells.csv", "differential.csv", REPORT)
+CELLS = "cells.csv"
+FILES = (STORE, CELLS, "differential.csv", REPORT)
 
 
 def unused_folder(stem: str) -> Path:

@@ -11,6 +11,7 @@ from leukoscope.imaging.cutouts import CUTOUT_RED_CELL_PX
 from leukoscope.imaging.light import GLASS
 from leukoscope.methods.network.classifier import WINDOW_PX, window_side_px
 from leukoscope.training.augment import (
+    add_glare,
     blend,
     dented,
     from_density,
@@ -25,11 +26,13 @@ from leukoscope.training.augment import (
 from leukoscope.training.clutter import add_debris, not_a_smear
 from leukoscope.training.composer import Composer, Lottery
 from leukoscope.training.red_cells import odd_red_cell
+from leukoscope.training.remodelling import restain_parts, shrunk
 from leukoscope.training.targets import Targets
 
 _SMOOTHING = 0.04
 #: Shares of the examples: with their own colours and optics; moved to other surroundings.
 _CLEAN, _MOVED = 0.25, 0.5
+_SHRUNK = 0.3
 
 
 def label_loss(logits: Tensor, allowed: Tensor) -> Tensor:
@@ -42,12 +45,18 @@ def label_loss(logits: Tensor, allowed: Tensor) -> Tensor:
 
 
 class ClassifierTask:
-    """A :class:`~leukoscope.training.loop.Task`."""
+    """A :class:`~leukoscope.training.loop.Task`.
+
+    Parameters
+    ----------
+    remodel
+        Also change the cells themselves, which needs good outlines of them.
+    """
 
     batch_size = 64
 
-    def __init__(self, composer: Composer, targets: Targets) -> None:
-        self._composer, self._targets = composer, targets
+    def __init__(self, composer: Composer, targets: Targets, *, remodel: bool = False) -> None:
+        self._composer, self._targets, self._remodel = composer, targets, remodel
         self._cells = Lottery(targets.odds)
 
     def example(self, rng: Generator) -> tuple[RGB, Array]:
@@ -75,27 +84,40 @@ class ClassifierTask:
         if tile.label == "platelet" and rng.random() < 0.7:
             # The finder passes over platelets, so they mostly come with a guessed size.
             cell_px = CUTOUT_RED_CELL_PX * rng.uniform(1, 1.6)
-        side = window_side_px(cell_px, CUTOUT_RED_CELL_PX) * np.exp(
-            rng.normal(0, 0.13 / (1 + clean))
-        )
-        zoom = WINDOW_PX / side
-        matrix = placement(rng, (tile.x, tile.y), tuple(rng.normal(WINDOW_PX / 2, 2, 2)), zoom)
+        outlined = not clean and tile.cell_certainty >= 0.7
+        remodel = self._remodel and outlined and tile.label != "platelet"
+        shrink = rng.uniform(0.72, 0.95) if remodel and rng.random() < _SHRUNK else 1.0
+        side = window_side_px(cell_px * shrink**0.5, CUTOUT_RED_CELL_PX)
+        zoom = WINDOW_PX / (side * np.exp(rng.normal(0, 0.13 / (1 + clean))))
+        middle = rng.normal(WINDOW_PX / 2, 2, 2)
+        stretch = 0.07 if remodel else 0.04
+        matrix = placement(rng, (tile.x, tile.y), tuple(middle), zoom, distortion=stretch)
         window = warp(tiles.cutouts[index].image, matrix, WINDOW_PX, GLASS)
         red_cell_px = zoom * CUTOUT_RED_CELL_PX
-        if clean or tile.cell_certainty < 0.7:
+        if not outlined:
             return window, red_cell_px
         mask = warp(tiles.cutouts[index].regions * 127, matrix, WINDOW_PX)
+        if shrink < 1:
+            window, mask = shrunk(window, mask, middle, tile.radius * zoom, shrink)
         nucleus = cv2.blur((mask > 190).astype(np.float32), (5, 5))
-        window = restain_cytoplasm(window, nucleus, rng, 0.17)
+        cell = cv2.dilate((mask > 60).astype(np.float32), np.ones((4, 4), np.uint8))
+        cell = cv2.blur(cell, (3, 3))
+        if remodel:
+            window = restain_parts(window, cell, nucleus, rng, shrink**-2)
+        else:
+            window = restain_cytoplasm(window, nucleus, rng, 0.17)
         if rng.random() < _MOVED:
             # Other surroundings break the tie between a class and the lab that supplied it.
             surroundings = self._composer.compose if rng.random() < 0.1 else self._composer.lawn
             around = surroundings(rng, WINDOW_PX, red_cell_px * log_uniform(rng, 0.85, 1.15)).image
-            cell = cv2.dilate((mask > 60).astype(np.float32), np.ones((4, 4), np.uint8))
-            cell = cv2.blur(cell, (3, 3))
+            if remodel and rng.random() < 0.2:  # a rapid stain leaves ghosts of the red cells
+                strength = rng.uniform(0, 0.3)
+                around = cv2.addWeighted(around, strength, around, 0, GLASS * (1 - strength))
             if rng.random() < 0.3:
                 cell = dented(cell, nucleus, around, red_cell_px * rng.uniform(0.08, 0.25))
             window = blend(restain(around, rng, 0.6), window, cell)
+        if remodel and rng.random() < 0.04:
+            window = add_glare(window, rng, 0.6 * red_cell_px)
         return window, red_cell_px
 
     def _artefact(self, rng: Generator) -> tuple[RGB, float]:

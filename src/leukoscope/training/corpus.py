@@ -91,6 +91,7 @@ def read_corpus(root: Path, recipe: Recipe, *, pixel_size_um: float | None = Non
             images = [LabelledImage(path) for path in list_files((root / source.path).resolve())]
         else:
             images = read_labelled(root / source.path)
+        images = [image for image in images if image.lab not in recipe.leave_out_labs]
         fit = [image for image in images if image.split in (None, "train")]
         if not fit:
             raise LabelError(f"{root / source.path}: no images outside the val and test splits.")

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from leukoscope.evaluation.evaluate import Outcome, score_images
 from leukoscope.evaluation.folds import Fold
+from leukoscope.evaluation.outcomes import Outcome, score_images
 from leukoscope.pipeline.parallel import Progress
 from leukoscope.training.corpus import Corpus
 from leukoscope.training.job import Job

@@ -21,15 +21,21 @@ from leukoscope.training.tiles import Cutting
 
 
 def cut_cells(
-    corpus: Corpus, start: Model | None, progress: Progress, *, by_finder: bool
+    corpus: Corpus,
+    start: Model | None,
+    progress: Progress,
+    *,
+    by_finder: bool,
+    guesses: bool = False,
 ) -> Iterator[Cutting]:
     """Cut out each labelled cell.
 
     A label image that marks nuclei gives its cells their regions. Other cells get them from
-    ``start``'s finder if ``by_finder`` is set and it finds them.
+    ``start``'s finder if ``by_finder`` is set and it finds them. With ``guesses``, a single cell
+    that it does not find gets the stand-in outline that ``classify`` would give it.
     """
     images = [(s.source, i) for s in corpus.shelves if s.source.use == "all" for i in s.images]
-    cut = partial(_cut, corpus=corpus, start=start, by_finder=by_finder)
+    cut = partial(_cut, corpus=corpus, start=start, by_finder=by_finder, guesses=guesses)
     for cuttings in in_parallel(cut, list(enumerate(images)), progress=progress):
         yield from cuttings
 
@@ -39,13 +45,14 @@ def _cut(
     corpus: Corpus,
     start: Model | None,
     by_finder: bool,
+    guesses: bool,
 ) -> list[Cutting]:
     origin, (source, image) = numbered
     field, central = _measure(image, source, start)
     if image.label:
         height, width = field.image.shape[:2]
         cells = [(image.label, central.box.centre if central else (width / 2, height / 2))]
-        outlines = {0: central} if central and by_finder else {}
+        outlines = {0: central} if central and by_finder and (guesses or central.nucleus) else {}
     else:
         cells = [(annotation.label, annotation.box.centre) for annotation in image.annotations]
         outlines = _matched(image, start.finder.find(field)) if start and by_finder else {}

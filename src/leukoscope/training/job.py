@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from leukoscope.methods.assembly import JO_LCNN
 from leukoscope.methods.model import Model
 from leukoscope.training.corpus import Corpus
 
@@ -37,8 +38,14 @@ class Job:
 
     @property
     def measurer(self) -> Model | None:
-        """The model that measures images; a recipe that starts from nothing gives their scales."""
-        return None if self.corpus.recipe.from_scratch else self.start
+        """The model that measures images, if any."""
+        return measurer(self.method, self.corpus, self.start)
+
+
+def measurer(method: str, corpus: Corpus, start: Model) -> Model | None:
+    """Return ``start``, unless the recipe makes a finder from nothing and so gives the scales."""
+    own_finder = method == JO_LCNN or "finder" in corpus.recipe.steps
+    return None if corpus.recipe.from_scratch and own_finder else start
 
 
 @dataclass(frozen=True)

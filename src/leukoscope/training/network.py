@@ -5,72 +5,116 @@ from functools import partial
 import torch
 from torch import nn
 
+from leukoscope.methods.network.calibrated import CalibratedClassifier
 from leukoscope.methods.network.classifier import WINDOW_PX
 from leukoscope.methods.network.ruler import PATCH_PX
+from leukoscope.training.calibration import calibrate
 from leukoscope.training.classifier_task import ClassifierTask
 from leukoscope.training.composer import Composer
 from leukoscope.training.cutting import make_scenes
 from leukoscope.training.finder_task import FinderTask
 from leukoscope.training.job import Fitted, Job, settings_key
 from leukoscope.training.loop import Schedule, Task, fit
-from leukoscope.training.networks import ClassifierNet, FinderNet, RulerNet
+from leukoscope.training.networks import (
+    BACKBONE,
+    FORMAT_1_BACKBONE,
+    ClassifierNet,
+    FinderNet,
+    RulerNet,
+)
 from leukoscope.training.ruler_task import RulerTask
 from leukoscope.training.targets import Targets, label_targets
 from leukoscope.training.tiles import Tiles
-from leukoscope.training.weights import inherited_head, load_state, state_from_onnx, to_onnx
+from leukoscope.training.weights import (
+    ending_before_last_layer,
+    inherited_head,
+    load_state,
+    state_from_onnx,
+    to_onnx,
+)
 
-_LEARNING_RATES = {"ruler": 4e-3, "finder": 4e-3, "classifier": 1.5e-3}
-_FINE_TUNING_RATE = 3e-4
-_IMAGENET = "timm's ImageNet weights of MobileNetV4-Conv-Small (Apache-2.0)"
+_LEARNING_RATES = {"ruler": 4e-3, "finder": 4e-3, "classifier": 5e-4}
+_FINE_TUNING_RATES = {"ruler": 3e-4, "finder": 3e-4, "classifier": 1.5e-4}
 _LIMITS = (
-    "Nucleus masks, and cell masks where the data has none, are model-labelled from colour.",
+    "Nucleus masks, and cell masks where the data has none, are model-labelled.",
     "The `artefact` class is learnt from drawn debris and from red cells.",
 )
 
 
 def train_network(job: Job, tiles: Tiles) -> Fitted:
     """Train the networks that the recipe has steps for, and copy the rest from the start."""
-    recipe = job.corpus.recipe
+    recipe, first = job.corpus.recipe, job.start.manifest
     composer = Composer(tiles, make_scenes(job.corpus, job.measurer), seed=job.seed)
-    targets = label_targets(tiles, recipe.weights, artefacts=True)
-    trained = {f"{part}.onnx": train_part(part, job, composer, targets) for part in recipe.steps}
-    origin = f"the model `{job.start.manifest.name}`, whose card also applies"
+    weights, labels = dict(job.start.weights), first.labels
+    backbone = str(first.training.get("backbone", FORMAT_1_BACKBONE))
+    for part in ("ruler", "finder"):
+        if part in recipe.steps:
+            weights[f"{part}.onnx"] = _train_locator(part, job, composer)
+    if "classifier" in recipe.steps:
+        targets = label_targets(tiles, recipe.weights, artefacts=True)
+        labels, backbone = targets.labels, backbone if job.inherit else BACKBONE
+        weights.pop("adaptation.npz", None)
+        weights |= _train_classifier(job, composer, targets, backbone)
+    origin = f"It started from the model `{first.name}`, whose card also applies."
     if recipe.from_scratch:
-        origin = f"random weights, and for the classifier from {_IMAGENET}"
-    return Fitted(
-        {**job.start.weights, **trained},
-        targets.labels if "classifier" in recipe.steps else job.start.classifier.labels,
-        {"steps": dict(recipe.steps)},
-        f"It started from {origin}.",
-        _LIMITS,
-    )
+        origins = {
+            "classifier": f"timm's ImageNet weights `{backbone}` (Apache-2.0)",
+            **dict.fromkeys(("ruler", "finder"), "random weights"),
+        }
+        origin = " ".join(
+            f"The {part} started from {source}."
+            if part in recipe.steps
+            else f"The {part} is that of the model `{first.name}`."
+            for part, source in origins.items()
+        )
+    record = {"steps": dict(recipe.steps), "backbone": backbone}
+    return Fitted(weights, labels, record, origin, _LIMITS)
 
 
-def train_part(part: str, job: Job, composer: Composer, targets: Targets) -> bytes:
-    """Train one network and return its graph."""
+def _fit(part: str, net: nn.Module, task: Task, job: Job, *, inherited: bool) -> None:
     recipe = job.corpus.recipe
-    inherit = job.inherit if part == "classifier" else not recipe.from_scratch
-    task: Task
-    net: nn.Module
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(job.seed)
-        if part == "ruler":
-            task, net = RulerTask(composer, seed=job.seed), RulerNet()
-        elif part == "finder":
-            task, net = FinderTask(composer), FinderNet()
-        else:
-            task = ClassifierTask(composer, targets)
-            net = ClassifierNet(len(targets.labels), imagenet=not inherit)
-    if inherit:
-        state = state_from_onnx(job.start.weights[f"{part}.onnx"])
-        if part == "classifier":
-            old = job.start.classifier.labels
-            state |= inherited_head(net, "backbone.classifier", state, old, targets.labels)
-        load_state(net, state)
-    rate = _FINE_TUNING_RATE if inherit else _LEARNING_RATES[part]
+    rate = (_FINE_TUNING_RATES if inherited else _LEARNING_RATES)[part]
     schedule = Schedule(recipe.steps[part], rate, job.seed)
     key = settings_key(schedule, recipe.weights if part == "classifier" else None)
-    checkpoint = job.folder / f"{part}-{key}.safetensors"
-    fit(net, task, schedule, checkpoint, partial(job.progress, part))
-    size = WINDOW_PX if part == "classifier" else PATCH_PX
-    return to_onnx(net, size=size, softmax=part != "finder")
+    fit(net, task, schedule, job.folder / f"{part}-{key}.safetensors", partial(job.progress, part))
+
+
+def _train_locator(part: str, job: Job, composer: Composer) -> bytes:
+    """Train the ruler or the finder, and return its graph."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(job.seed)
+        net = RulerNet() if part == "ruler" else FinderNet()
+    task = RulerTask(composer, seed=job.seed) if part == "ruler" else FinderTask(composer)
+    if inherited := not job.corpus.recipe.from_scratch:
+        load_state(net, state_from_onnx(job.start.weights[f"{part}.onnx"]))
+    _fit(part, net, task, job, inherited=inherited)
+    return to_onnx(net, size=PATCH_PX, softmax=part == "ruler")
+
+
+def _train_classifier(
+    job: Job, composer: Composer, targets: Targets, backbone: str
+) -> dict[str, bytes]:
+    recipe, first = job.corpus.recipe, job.start.classifier
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(job.seed)
+        net = ClassifierNet(len(targets.labels), backbone, imagenet=not job.inherit)
+    head = first.head if job.inherit and isinstance(first, CalibratedClassifier) else None
+    if job.inherit:
+        state = state_from_onnx(job.start.weights["classifier.onnx"])
+        old = head.labels.tolist() if head else first.labels
+        load_state(net, state | inherited_head(net, net.last_layer, state, old, targets.labels))
+    task = ClassifierTask(composer, targets, remodel=True)
+    _fit("classifier", net, task, job, inherited=job.inherit)
+    graph = ending_before_last_layer(to_onnx(net, size=WINDOW_PX, softmax=True))
+    weight, bias = (net.state_dict()[f"{net.last_layer}.{n}"].numpy() for n in ("weight", "bias"))
+    return {"classifier.onnx": graph} | calibrate(
+        graph,
+        (weight.T, bias),
+        task,
+        targets.labels,
+        examples=min(max(len(targets.odds), 300), 8000),
+        priors=recipe.priors,
+        temperatures=recipe.temperatures or (head.temperatures.tolist() if head else (1, 1)),
+        seed=job.seed,
+        progress=partial(job.progress, "calibration"),
+    )

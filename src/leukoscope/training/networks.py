@@ -9,7 +9,8 @@ from leukoscope.imaging.light import GLASS
 from leukoscope.methods.network.classifier import WINDOW_PX
 from leukoscope.methods.network.ruler import OCTAVES
 
-BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+#: timm's name for the classifier's backbone, and for that of a model whose manifest names none.
+BACKBONE, FORMAT_1_BACKBONE = "convnext_atto.d2_in1k", "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
 def _conv(inputs: int, outputs: int, *, stride: int = 1, dilation: int = 1) -> nn.Sequential:
@@ -96,13 +97,14 @@ class FinderNet(nn.Module):
 
 
 class ClassifierNet(nn.Module):
-    """MobileNetV4-S on stain-scaled optical density."""
+    """An ImageNet backbone on stain-scaled optical density."""
 
     middle: Tensor
 
-    def __init__(self, classes: int, *, imagenet: bool = False) -> None:
+    def __init__(self, classes: int, backbone: str = BACKBONE, *, imagenet: bool = False) -> None:
         super().__init__()
-        self.backbone = timm.create_model(BACKBONE, pretrained=imagenet, num_classes=classes)
+        self.backbone = timm.create_model(backbone, pretrained=imagenet, num_classes=classes)
+        self.last_layer = f"backbone.{timm.get_pretrained_cfg_value(backbone, 'classifier')}"
         self.register_buffer("middle", window_middle())
 
     def forward(self, images: Tensor) -> Tensor:

@@ -61,6 +61,9 @@ class Recipe:
     relabel: Mapping[str, str] = field(default_factory=dict)
     leave_out: Sequence[str] = ()
     weights: Mapping[str, float] = field(default_factory=dict)
+    priors: Mapping[str, float] = field(default_factory=dict)
+    temperatures: Sequence[float] = ()
+    leave_out_labs: Sequence[str] = ()
     limits: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
 
@@ -88,7 +91,11 @@ def _check(recipe: Recipe) -> None:
     for kind, given, known in (
         ("use", {source.use for source in recipe.sources}, _USES),
         ("network", set(recipe.steps), PARTS),
-        ("label", {*recipe.relabel, *recipe.relabel.values(), *recipe.leave_out}, LABELS),
+        (
+            "label",
+            {*recipe.relabel, *recipe.relabel.values(), *recipe.leave_out, *recipe.priors},
+            LABELS,
+        ),
     ):
         if unknown := given - set(known):
             raise ValueError(f"unknown {kind} {min(unknown)!r}; choose from {', '.join(known)}")
@@ -96,5 +103,8 @@ def _check(recipe: Recipe) -> None:
         raise ValueError("steps must be whole numbers above 0")
     if recipe.from_scratch and not all(source.red_cell_px for source in recipe.sources):
         raise ValueError("from_scratch needs every red_cell_px")
+    factors = *recipe.priors.values(), *recipe.temperatures
+    if len(recipe.temperatures) not in (0, 2) or not all(factor > 0 for factor in factors):
+        raise ValueError("priors must be above 0, and temperatures two numbers above 0")
     if not isinstance(recipe.settings, dict):
         raise ValueError("settings must be a table")

@@ -16,10 +16,10 @@ from leukoscope.training.corpus import Corpus
 from leukoscope.training.cutting import cut_cells
 from leukoscope.training.extra import require_train_extra
 from leukoscope.training.jo_lcnn.estimator import JOLCNNClassifier
-from leukoscope.training.job import Fitted, Job, settings_key
+from leukoscope.training.job import Fitted, Job, measurer, settings_key
 from leukoscope.training.pca_gmm.estimator import PCAGMMClassifier
 from leukoscope.training.pca_gmm.fitting import train_pca_gmm
-from leukoscope.training.recipe import PARTS, Recipe
+from leukoscope.training.recipe import Recipe
 from leukoscope.training.tiles import Tiles, prepare_tiles
 
 WORK = ".training"
@@ -46,8 +46,8 @@ def plan(method: str, corpus: Corpus, *, preset: str | None, steps: int | None) 
     if method == NETWORK:
         if preset or recipe.settings:
             raise UsageError(f"Presets and settings are for {PCA_GMM} and {JO_LCNN}.")
-        if recipe.from_scratch and len(recipe.steps) < len(PARTS):
-            raise UsageError("In a recipe, from_scratch needs steps for every network.")
+        if recipe.from_scratch and not recipe.steps:
+            raise UsageError("In a recipe, from_scratch needs the steps of the networks to train.")
         usual = recipe.steps or corpus.usual_steps()
         return replace(corpus, recipe=replace(recipe, steps={p: steps or usual[p] for p in usual}))
     corpus.require_two_types()
@@ -74,15 +74,24 @@ def _settings(
 
 def work_folder(parent: Path, method: str, corpus: Corpus, start: Model) -> Path:
     """Return a folder that only a run on the same cells takes up again."""
-    measurer = None if corpus.recipe.from_scratch else start.manifest.digest
-    return parent / settings_key(method, corpus.fingerprint(), measurer)
+    model = measurer(method, corpus, start)
+    outlines = model and model.manifest.digest, "finder" in corpus.recipe.steps
+    return parent / settings_key(method, corpus.fingerprint(), outlines)
 
 
 def prepare(job: Job) -> Tiles:
     """Cut and outline the cells, or take them up from an interrupted run."""
     job.folder.mkdir(parents=True, exist_ok=True)
     progress = partial(job.progress, "cells")
-    cuttings = cut_cells(job.corpus, job.measurer, progress, by_finder=job.method == PCA_GMM)
+    # A finder that is being taught cannot be its own teacher.
+    by_finder = job.method == NETWORK and "finder" not in job.corpus.recipe.steps
+    cuttings = cut_cells(
+        job.corpus,
+        job.measurer,
+        progress,
+        by_finder=by_finder or job.method == PCA_GMM,
+        guesses=job.method == PCA_GMM,
+    )
     return prepare_tiles(cuttings, job.folder)
 
 

@@ -39,12 +39,21 @@ def to_onnx(net: nn.Module, *, size: int, softmax: bool) -> bytes:
             buffer,  # type: ignore[arg-type]
             input_names=["images"],
             dynamic_axes={"images": free},
-            opset_version=17,
+            opset_version=20,
             do_constant_folding=False,
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
     _store_kernels_as_half(model.graph)
+    return bytes(model.SerializeToString())
+
+
+def ending_before_last_layer(graph: bytes) -> bytes:
+    """Make a classifier's graph give its embedding. The layer's weights stay in the file."""
+    model = onnx.load_from_string(graph)
+    last = next(node for node in reversed(model.graph.node) if node.op_type == "Gemm")
+    output = onnx.helper.make_tensor_value_info(last.input[0], onnx.TensorProto.FLOAT, None)
+    model.graph.output[0].CopyFrom(output)
     return bytes(model.SerializeToString())
 
 

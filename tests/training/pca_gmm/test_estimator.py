@@ -56,8 +56,6 @@ def test_the_window_lies_on_the_cytoplasms_centre_of_mass():
 
 @pytest.mark.parametrize("descriptor", ["pixels", "morphology", "embedding"])
 def test_each_descriptor_with_the_extensions_tells_drawn_cells_apart(three_types, descriptor):
-    if descriptor == "embedding":
-        pytest.importorskip("onnx", reason="needs the train extra")
     model = PCAGMMClassifier.preset("best", descriptor=descriptor, pca_components=10)
     assert cross_val_score(model, *three_types, cv=3, error_score="raise").mean() > 0.9
     model.fit(*three_types)
@@ -116,8 +114,8 @@ def test_a_coarse_class_gives_its_posterior_to_its_kinds(three_types):
     names = {"segmented_neutrophil": "neutrophil", "eosinophil": "band_neutrophil"}
     model = PCAGMMClassifier.preset("best").fit(cells, [names.get(x, x) for x in labels])
     classifier = MixtureClassifier(model.fitted_, ["band_neutrophil", "lymphocyte"])
-    (row,) = classifier.classify(cells[0].as_field(), [cells[0].outline()])
-    assert row == pytest.approx([1, 0], abs=1e-3)
+    (opinion,) = classifier.classify(cells[0].as_field(), [cells[0].outline()])
+    assert opinion.probabilities == pytest.approx([1, 0], abs=1e-3)
 
 
 def test_training_and_counting_need_no_pytorch(tmp_path, single_cells):

@@ -37,7 +37,7 @@ _CORNERS = ("x0", "y0", "x1", "y1")
 
 def read_table(path: Path) -> list[LabelledImage]:
     """Read columns ``path`` and ``label``, and any of ``split``, ``lab``, a group and a box."""
-    rows = _rows(path)
+    rows = read_rows(path)
     labels = parse_labels((row["label"] for _, row in rows if row["label"]), path)
     found: dict[LabelledImage, list[Annotation]] = defaultdict(list)
     groups: dict[Path, str] = {}
@@ -58,14 +58,15 @@ def read_table(path: Path) -> list[LabelledImage]:
         if group := group_in({name: row.get(name) or row.get(f"{name}_id") for name in GROUPINGS}):
             groups.setdefault(image, group)
         if boxed:
-            annotations.append(Annotation(labels[row["label"]], _box(row, where)))
+            annotations.append(Annotation(labels[row["label"]], read_box(row, where)))
     return [
         replace(image, annotations=tuple(boxes), group=groups.get(image.path))
         for image, boxes in found.items()
     ]
 
 
-def _box(row: dict[str, str], where: str) -> Box:
+def read_box(row: dict[str, str], where: str) -> Box:
+    """Return the corners in a row."""
     values = [row.get(corner, "") for corner in _CORNERS]
     for value in values:
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", value):
@@ -76,7 +77,7 @@ def _box(row: dict[str, str], where: str) -> Box:
         raise LabelError(f"{where}: x0, y0, x1, y1 must be four numbers, not {values}.") from None
 
 
-def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
+def read_rows(path: Path) -> list[tuple[int, dict[str, str]]]:
     """Return the filled rows below the header, with their line numbers."""
     text = path.read_text(encoding="utf-8-sig")
     # The separator is the one under which some line names both required columns.

@@ -4,17 +4,15 @@ import math
 from collections.abc import Sequence
 
 import cv2
-import numpy as np
 
-from leukoscope.core.arrays import RGB, Array
+from leukoscope.core.arrays import RGB
 from leukoscope.core.field import Field, Outline
+from leukoscope.core.protocols import Opinion
 from leukoscope.imaging.light import GLASS, flat_window
 from leukoscope.imaging.shapes import fill
 from leukoscope.methods.network.session import Network
 
 WINDOW_PX = 96
-
-_BATCH = 16
 
 
 def window_side_px(cell_px: float, red_cell_px: float) -> float:
@@ -27,7 +25,9 @@ def window_side_px(cell_px: float, red_cell_px: float) -> float:
 
 
 class NetworkClassifier:
-    """The :class:`~leukoscope.core.protocols.Classifier` of the default method and of JO-LCNN.
+    """The :class:`~leukoscope.core.protocols.Classifier` for a graph that gives probabilities.
+
+    That is JO-LCNN's, and the default method's in model format 1.
 
     Parameters
     ----------
@@ -40,16 +40,10 @@ class NetworkClassifier:
         self._background = background
         self.labels = tuple(labels)
 
-    def classify(self, field: Field, outlines: Sequence[Outline]) -> Array:
-        """Return probabilities of shape ``(len(outlines), len(labels))``."""
-        batches = [np.empty((0, len(self.labels)), np.float32)]
-        for start in range(0, len(outlines), _BATCH):
-            windows = [
-                cell_window(field, outline, background=self._background)
-                for outline in outlines[start : start + _BATCH]
-            ]
-            batches.append(self._network(np.stack(windows)))
-        return np.concatenate(batches)
+    def classify(self, field: Field, outlines: Sequence[Outline]) -> list[Opinion]:
+        """Return an opinion of each outlined cell."""
+        windows = (cell_window(field, outline, background=self._background) for outline in outlines)
+        return [Opinion(self._network(window[None])[0]) for window in windows]
 
 
 def cell_window(field: Field, outline: Outline, *, background: bool = True) -> RGB:

@@ -9,6 +9,7 @@ import numpy as np
 
 from leukoscope.core.arrays import Array
 from leukoscope.core.field import Field, Outline
+from leukoscope.core.protocols import Opinion
 from leukoscope.core.taxonomy import is_a
 from leukoscope.imaging.cutouts import cut_out
 from leukoscope.methods.pca_gmm.descriptors import Descriptor
@@ -42,8 +43,12 @@ class PcaGmm:
         """Return log p(x | class) + log p(class) for descriptors (N, D)."""
         return log_joint(self.mixtures, self.priors, self.project(descriptors))
 
+    def log_density(self, descriptors: Array) -> Array:
+        """Return log p(x), the denominator of Bayes' theorem."""
+        return np.asarray(np.logaddexp.reduce(self.log_joint(descriptors), axis=1))
+
     def to_npz(self) -> bytes:
-        """Return the contents of ``classifier.npz``."""
+        """Return the contents of its file."""
         descriptor = asdict(self.descriptor)
         arrays = {
             "graph": np.frombuffer(descriptor.pop("graph"), np.uint8),
@@ -94,15 +99,10 @@ class MixtureClassifier:
             [[0 if is_a(label, name) else -np.inf for label in labels] for name in fitted.classes]
         )
 
-    def classify(self, field: Field, outlines: Sequence[Outline]) -> Array:
-        """Return posteriors of shape ``(len(outlines), len(labels))``."""
-        if not outlines:
-            return np.empty((0, len(self.labels)))
-        cutouts = (cut_out(field, outline) for outline in outlines)
-        joint = self._fitted.log_joint(np.array([self._fitted.descriptor(c) for c in cutouts]))
-        return np.array(
-            [
-                posterior @ normalised(own + self._kinds)
-                for posterior, own in zip(normalised(joint), joint[:, self._own], strict=True)
-            ]
-        )
+    def classify(self, field: Field, outlines: Sequence[Outline]) -> list[Opinion]:
+        """Return the posteriors of each outlined cell."""
+        descriptors = (self._fitted.descriptor(cut_out(field, outline)) for outline in outlines)
+        return [
+            Opinion(normalised(joint)[0] @ normalised(joint[:, self._own] + self._kinds))
+            for joint in (self._fitted.log_joint(descriptor[None]) for descriptor in descriptors)
+        ]

@@ -144,9 +144,9 @@ class JOLCNNClassifier(PaperClassifier):
 
         def classify(cell: Input | Cutout) -> Array:
             field, outline = locate(cell, self.model_)
-            return self.model_.classifier.classify(field, [outline])
+            return self.model_.classifier.classify(field, [outline])[0].probabilities
 
-        return np.concatenate(list(in_parallel(classify, as_cells(X))))
+        return np.array(list(in_parallel(classify, as_cells(X))))
 
     def figure(self, image: Input) -> "Figure":
         """Draw a field at each stage of the method."""

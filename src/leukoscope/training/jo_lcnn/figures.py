@@ -37,9 +37,9 @@ def draw_stages(model: Model, field: Field) -> Figure:
     )
     _show(axes[7], "8. Parted, outlined and classified", field.image)
     outlines = finder.find(field)
-    for outline, row in zip(outlines, model.classifier.classify(field, outlines), strict=True):
+    for outline, opinion in zip(outlines, model.classifier.classify(field, outlines), strict=True):
         axes[7].fill(*(outline.cell - 0.5).T, fill=False, edgecolor="black", lw=1)
-        name = model.classifier.labels[row.argmax()].replace("_", " ")
+        name = model.classifier.labels[opinion.probabilities.argmax()].replace("_", " ")
         plate = {"color": "white", "alpha": 0.8, "pad": 1}
         x, y = outline.box.centre[0], outline.box.y0
         axes[7].text(x, y, name, fontsize=6, ha="center", va="bottom", bbox=plate, parse_math=False)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from leukoscope.core.arrays import Array
@@ -44,7 +45,7 @@ class PCAGMMClassifier(PaperClassifier):
     ----------
     descriptor
         ``pixels``; ``morphology``, for shape, colour and texture; or ``embedding``, for the
-        default network's, which needs the ``train`` extra to fit.
+        default network's.
     scale, centre, background
         For ``pixels``: the down-sampling; whether the window lies on the centre of mass of the
         ``cytoplasm`` or the whole ``cell``; and whether it keeps what is around the cell.
@@ -160,9 +161,9 @@ class PCAGMMClassifier(PaperClassifier):
             side_px = largest_cell_px(cutouts)
             return Descriptor(PIXELS, side_px, self.scale, self.centre, bool(self.background))
         if self.descriptor == EMBEDDING:
-            from leukoscope.training.embedding import embedding_graph
-
-            return Descriptor(EMBEDDING, graph=embedding_graph(start))
+            if "head.npz" not in start.weights:
+                raise FitError(f"{start.manifest.name} has no embedding. Start from 'default'.")
+            return Descriptor(EMBEDDING, graph=start.weights["classifier.onnx"])
         return Descriptor(MORPHOLOGY)
 
     def _mixture(self, name: str, points: Array, cells: int, spread: Array) -> Mixture:
@@ -233,7 +234,7 @@ def _is_matrix(X: Any) -> bool:
     if isinstance(X, list | tuple):
         return bool(X) and isinstance(X[0], list | tuple | np.ndarray) and np.ndim(X[0]) == 1
     if not hasattr(X, "__array__"):
-        return False
+        return issparse(X)
     array = np.asarray(X)
     return array.ndim == 2 or (array.ndim == 1 and array.dtype.kind in "biuf")
 

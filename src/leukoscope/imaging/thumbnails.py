@@ -1,0 +1,35 @@
+"""The picture that is kept of each cell."""
+
+import cv2
+import numpy as np
+
+from leukoscope.core.arrays import RGB, Array
+from leukoscope.core.box import Box
+from leukoscope.core.field import RED_CELL_UM, Field
+from leukoscope.imaging.light import flat_window
+
+THUMBNAIL_UM = 26
+
+_THUMBNAIL_PX = 128
+
+
+def cut_thumbnail(field: Field, box: Box) -> RGB:
+    """Return a flat square around a cell, at the same physical scale for every cell."""
+    x, y = box.centre
+    return flat_window(
+        field, x=x, y=y, side_px=THUMBNAIL_UM / field.pixel_size_um, size=_THUMBNAIL_PX
+    )
+
+
+def thumbnail_frame(box: Box, red_cell_px: float, size: int) -> tuple[Array, float]:
+    """Return the ``corner`` and ``zoom`` that take the image's x, y to a thumbnail of ``size``."""
+    side = round(THUMBNAIL_UM * red_cell_px / RED_CELL_UM)
+    return np.round(np.subtract(box.centre, side / 2)), size / side
+
+
+def decode_thumbnail(jpeg: bytes, *, halved: bool = False) -> RGB:
+    """Read a stored thumbnail."""
+    flags = cv2.IMREAD_REDUCED_COLOR_2 if halved else cv2.IMREAD_COLOR
+    return cv2.cvtColor(
+        np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags)), cv2.COLOR_BGR2RGB
+    )

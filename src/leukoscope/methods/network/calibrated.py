@@ -1,0 +1,84 @@
+"""The default classifier: an embedding, a calibrated head, and any lab's adaptation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leukoscope.core.arrays import RGB, Array
+from leukoscope.core.field import Field, Outline
+from leukoscope.core.protocols import Opinion
+from leukoscope.core.taxonomy import family
+from leukoscope.imaging.cutouts import cut_out
+from leukoscope.methods.network.classifier import cell_window
+from leukoscope.methods.network.head import Adaptation, Head
+from leukoscope.methods.network.session import Network
+from leukoscope.methods.pca_gmm.classifier import PcaGmm
+from leukoscope.methods.pca_gmm.mixtures import normalised
+from leukoscope.methods.pca_gmm.morphology import describe_morphology
+
+#: Below this probability of its type, a cell is also seen turned and mirrored.
+_SURE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class CalibratedClassifier:
+    """The default :class:`~leukoscope.core.protocols.Classifier`.
+
+    Attributes
+    ----------
+    density
+        PCA-GMM on the embeddings of the training cells.
+    """
+
+    network: Network
+    labels: tuple[str, ...]
+    head: Head
+    density: PcaGmm
+    adaptation: Adaptation | None = None
+
+    def classify(self, field: Field, outlines: Sequence[Outline]) -> list[Opinion]:
+        """Return an opinion of each outlined cell."""
+        return [self._opinion(field, outline) for outline in outlines]
+
+    def _opinion(self, field: Field, outline: Outline) -> Opinion:
+        window = cell_window(field, outline)
+        shapes = None
+        if self.adaptation and self.adaptation.taught.any():
+            shapes = describe_morphology(cut_out(field, outline))[None]
+        embedding = self.network(window[None])
+        probabilities, familiar = self.judge(embedding, shapes)
+        best = family(self.labels[probabilities.argmax()])
+        if probabilities[0] @ [family(label) == best for label in self.labels] < _SURE:
+            probabilities, _ = self.judge(self.all_views(window, embedding), shapes)
+        return Opinion(probabilities[0], bool(familiar[0]))
+
+    def all_views(self, window: RGB, upright: Array | None = None) -> Array:
+        """Return the mean embedding (1, D) of a window as it is, mirrored each way, and turned."""
+        upright = self.network(window[None]) if upright is None else upright
+        others = np.stack(
+            [window[::-1, ::-1], window.swapaxes(0, 1), window[::-1, ::-1].swapaxes(0, 1)]
+        )
+        return np.asarray((upright + self.network(others).sum(axis=0)) / 4)
+
+    def judge(self, embeddings: Array, shapes: Array | None) -> tuple[Array, Array]:
+        """Return the probabilities of each cell, and whether it is familiar."""
+        log_density = self.log_density(embeddings)
+        layer = self.adaptation or self.head
+        logits = embeddings @ layer.weights + layer.bias
+        if self.adaptation and np.isfinite(self.adaptation.blast_offset):
+            blast = self.labels.index("blast")
+            others = np.logaddexp.reduce(np.delete(logits, blast, axis=1), axis=1)
+            floor = others + self.head.blast_log_odds(embeddings) - self.adaptation.blast_offset
+            logits[:, blast] = np.maximum(logits[:, blast], floor)
+        logits = logits / self.head.temperature(log_density)[:, None]
+        probabilities = normalised(logits if self.adaptation else logits + self.head.log_priors)
+        if self.adaptation and self.adaptation.taught.any() and shapes is not None:
+            probabilities = self.adaptation.with_shapes(probabilities, shapes)
+        return probabilities, log_density >= self.head.levels[0]
+
+    def log_density(self, embeddings: Array) -> Array:
+        """Return how like the training cells each cell is, as it is or less its lab's shift."""
+        shifts = [0, self.adaptation.shift] if self.adaptation else [0]
+        densities = [self.density.log_density(embeddings - shift) for shift in shifts]
+        return np.asarray(np.max(densities, axis=0))

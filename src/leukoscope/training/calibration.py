@@ -1,0 +1,76 @@
+"""After the classifier is trained: its head, and the density of its training cells."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from leukoscope.core.arrays import Array
+from leukoscope.core.taxonomy import is_a
+from leukoscope.methods.network.head import Head
+from leukoscope.methods.network.session import Network
+from leukoscope.pipeline.parallel import Progress, in_parallel
+from leukoscope.training.loop import Task
+from leukoscope.training.pca_gmm.estimator import PCAGMMClassifier
+from leukoscope.training.targets import ARTEFACT
+
+_BATCH = 25
+_ANCHORS_A_LABEL = 50
+_DIMENSIONS = 32
+
+
+def calibrate(
+    graph: bytes,
+    layer: tuple[Array, Array],
+    task: Task,
+    labels: Sequence[str],
+    *,
+    examples: int,
+    priors: Mapping[str, float],
+    temperatures: Sequence[float],
+    seed: int,
+    progress: Progress,
+) -> dict[str, bytes]:
+    """Return ``head.npz`` and ``density.npz``.
+
+    Parameters
+    ----------
+    layer
+        The weights (D, labels) and the bias of the network's last layer.
+    task
+        Its examples are restained and rephotographed, so such cells count as familiar too.
+    priors
+        Factors on the odds of labels, for how much rarer they are in blood than in training.
+    """
+    network = Network(graph)
+
+    def embed(batch: int) -> tuple[Array, Array]:
+        rng = np.random.default_rng([seed, batch, 1])
+        windows, allowed = zip(*(task.example(rng) for _ in range(_BATCH)), strict=True)
+        return network(np.stack(windows)), np.stack(allowed)
+
+    batches = in_parallel(embed, range(examples // _BATCH), progress=progress)
+    embeddings, allowed = map(np.concatenate, zip(*batches, strict=True))
+    weights, bias = layer
+    # A coarse label takes the kind that the network prefers.
+    codes = np.where(allowed, embeddings @ weights + bias, -np.inf).argmax(axis=1)
+    names = np.array(labels)[codes]
+    # Drawn debris is so varied that its Gaussian would make everything familiar.
+    cells = embeddings[names != ARTEFACT], names[names != ARTEFACT]
+    mixtures = PCAGMMClassifier(pca_components=_DIMENSIONS, mixture_components=1, prior=20)
+    fitted, held_out = slice(len(cells[0]) // 4, None), slice(len(cells[0]) // 4)
+    density = mixtures.fit(cells[0][fitted], cells[1][fitted]).fitted_
+    anchors = np.concatenate(
+        [np.flatnonzero(names == label)[:_ANCHORS_A_LABEL] for label in labels]
+    )
+    odds = [np.prod([p for name, p in priors.items() if is_a(label, name)]) for label in labels]
+    head = Head(
+        weights,
+        bias,
+        np.log(odds),
+        np.percentile(density.log_density(cells[0][held_out]), np.arange(1, 100)),
+        np.array(temperatures, float),
+        embeddings[anchors].astype(np.float16),
+        names[anchors],
+        np.array(labels),
+    )
+    return {"head.npz": head.to_npz(), "density.npz": density.to_npz()}
