@@ -13,10 +13,10 @@ from leukoscope.core.result import DISCLAIMER
 from leukoscope.core.taxonomy import family
 from leukoscope.core.version import VERSION
 from leukoscope.evaluation.scores import LabelScores
-from leukoscope.methods.assembly import NETWORK, WEIGHTS
+from leukoscope.methods.assembly import NETWORK
 from leukoscope.methods.model import (
     CARD,
-    MANIFEST,
+    MODEL_FILES,
     Model,
     ModelSource,
     load_model,
@@ -104,7 +104,7 @@ def adapt(
             f"The model {start.manifest.name} cannot be adapted. Start from 'default'."
         )
     if out is not None:
-        claim_folder(Path(out), overwrite=overwrite, names=(MANIFEST, CARD, *WEIGHTS))
+        claim_folder(Path(out), overwrite=overwrite, names=MODEL_FILES)
     cells = _read(Path(data), start, pixel_size_um, partial(report, "cells"))
     examples = _describe(cells, classifier, partial(report, "describing"))
     labels = adapted_labels(classifier.head, examples.labels.tolist())

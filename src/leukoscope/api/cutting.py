@@ -40,7 +40,7 @@ def cut_cells(
     """
     check_pixel_size(pixel_size_um)
     loaded = load_model(model)
-    pixels = read_image(Path(image) if isinstance(image, str | os.PathLike) else image)
+    pixels = read_image(image)
     field = measure_labelled(pixels, pixel_size_um and RED_CELL_UM / pixel_size_um, loaded)
     if label_image is None:
         return [cut_out(field, outline) for outline in loaded.finder.find(field)]

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from leukoscope.methods.assembly import JO_LCNN, NETWORK, WEIGHTS
-from leukoscope.methods.model import CARD, MANIFEST, Model, ModelSource, load_model
+from leukoscope.methods.assembly import JO_LCNN, NETWORK
+from leukoscope.methods.model import MODEL_FILES, Model, ModelSource, load_model
 from leukoscope.pipeline.field import check_pixel_size
 from leukoscope.runs.folder import claim_folder
 from leukoscope.training.corpus import read_corpus
@@ -61,7 +61,7 @@ def train(
     check_job(method, first, steps=steps, seed=seed)
     corpus = read_corpus(Path(data), settings, pixel_size_um=pixel_size_um)
     corpus = plan(method, corpus, preset=preset, steps=steps)
-    claim_folder(Path(out), overwrite=overwrite, names=(MANIFEST, CARD, *WEIGHTS))
+    claim_folder(Path(out), overwrite=overwrite, names=MODEL_FILES)
     job = Job(
         method,
         corpus,

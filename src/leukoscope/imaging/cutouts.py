@@ -7,9 +7,10 @@ import numpy as np
 
 from leukoscope.core.arrays import RGB, Mask
 from leukoscope.core.field import Field, Outline
-from leukoscope.imaging.light import GLASS, flat_window
+from leukoscope.imaging.light import GLASS, already_flat, flat_window
 from leukoscope.imaging.shapes import fill
 from leukoscope.imaging.tracing import trace
+from leukoscope.imaging.windows import window_place
 
 CUTOUT_PX = 176
 #: This makes a pixel 0.16 µm.
@@ -37,7 +38,7 @@ class Cutout:
 
     def as_field(self) -> Field:
         """Return the image as a measured field."""
-        return Field(self.image, CUTOUT_RED_CELL_PX, np.full((1, 1, 3), GLASS, np.float32))
+        return already_flat(self.image, CUTOUT_RED_CELL_PX)
 
     def outline(self) -> Outline:
         """Trace ``regions``."""
@@ -67,16 +68,18 @@ def guessed_outline(field: Field) -> Outline:
 
 def cut_square(field: Field, x: float, y: float) -> RGB:
     """Return the image of a cutout that is centred on (``x``, ``y``)."""
-    side_px = CUTOUT_PX * field.red_cell_px / CUTOUT_RED_CELL_PX
-    return flat_window(field, x=x, y=y, side_px=side_px, size=CUTOUT_PX)
+    return flat_window(field, x=x, y=y, side_px=_side_px(field), size=CUTOUT_PX)
+
+
+def _side_px(field: Field) -> float:
+    return CUTOUT_PX * field.red_cell_px / CUTOUT_RED_CELL_PX
 
 
 def cut_out(field: Field, outline: Outline) -> Cutout:
     """Cut out one outlined cell."""
     x, y = outline.box.centre
-    # Windows start and end on whole pixels of the field.
-    side = max(1, round(CUTOUT_PX * field.red_cell_px / CUTOUT_RED_CELL_PX))
-    corner = np.array([round(x - side / 2), round(y - side / 2)])
+    left, top, side = window_place(x, y, _side_px(field))
+    corner = np.array([left, top])
     cell, nucleus = (
         fill([(ring - corner) * (CUTOUT_PX / side) for ring in rings], CUTOUT_PX, CUTOUT_PX)
         for rings in ([outline.cell], outline.nucleus)

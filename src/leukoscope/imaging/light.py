@@ -96,6 +96,11 @@ def measure_field(image: RGB, red_cell_px: float, view: View | None = None) -> F
     return Field(image, red_cell_px, _glass_map(image, red_cell_px, view), view.lit)
 
 
+def already_flat(image: RGB, red_cell_px: float) -> Field:
+    """Return the field of an image that has been divided by its glass."""
+    return Field(image, red_cell_px, np.full((1, 1, 3), GLASS, np.float32))
+
+
 def _glass_map(image: RGB, red_cell_px: float, view: View) -> Array:
     small = resize(image, min(1.0, _MAP_RED_CELL_PX / red_cell_px))
     # A cell that is cut out with little around it has too little glass to show a gradient.

@@ -30,24 +30,18 @@ class Sighting:
 
     Attributes
     ----------
-    density
-        ``float32`` absorbance of green light.
+    detail
+        From :func:`fine_detail`.
     seen
         The part of the square that lies inside the image.
     centre, radius
         Of the cell's visible part.
     """
 
-    density: Array
+    detail: Array
     seen: Mask
     centre: tuple[float, float]
     radius: float
-
-    @cached_property
-    def detail(self) -> Array:
-        """The band that survives a change of focus and of encoder, and still tells cells apart."""
-        fine, coarse = (cv2.GaussianBlur(self.density, (0, 0), sigma) for sigma in (0.8, 2))
-        return np.asarray(fine - coarse)
 
     @cached_property
     def spectrum(self) -> Array:
@@ -67,6 +61,12 @@ class Sighting:
         power = np.abs(own[:, 1:])
         vector = np.concatenate([power - power.mean(), twist.real, twist.imag], axis=None)
         return np.asarray(vector / (np.linalg.norm(vector) + 1e-9), np.float32)
+
+
+def fine_detail(density: Array) -> Array:
+    """Return the band that survives a change of focus and of encoder, yet tells cells apart."""
+    fine, coarse = (cv2.GaussianBlur(density, (0, 0), sigma) for sigma in (0.8, 2))
+    return np.asarray(fine - coarse)
 
 
 def same_whole_cell(first: Sighting, second: Sighting) -> bool:

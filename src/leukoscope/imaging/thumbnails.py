@@ -7,6 +7,7 @@ from leukoscope.core.arrays import RGB, Array
 from leukoscope.core.box import Box
 from leukoscope.core.field import RED_CELL_UM, Field
 from leukoscope.imaging.light import flat_window
+from leukoscope.imaging.windows import window_place
 
 THUMBNAIL_UM = 26
 
@@ -23,8 +24,8 @@ def cut_thumbnail(field: Field, box: Box) -> RGB:
 
 def thumbnail_frame(box: Box, red_cell_px: float, size: int) -> tuple[Array, float]:
     """Return the ``corner`` and ``zoom`` that take the image's x, y to a thumbnail of ``size``."""
-    side = round(THUMBNAIL_UM * red_cell_px / RED_CELL_UM)
-    return np.round(np.subtract(box.centre, side / 2)), size / side
+    left, top, side = window_place(*box.centre, THUMBNAIL_UM * red_cell_px / RED_CELL_UM)
+    return np.array([left, top]), size / side
 
 
 def decode_thumbnail(jpeg: bytes, *, halved: bool = False) -> RGB:

@@ -22,6 +22,12 @@ def resize_to(image: Array, width: int, height: int) -> Array:
     return cv2.resize(image, (width, height))
 
 
+def window_place(x: float, y: float, side_px: float) -> tuple[int, int, int]:
+    """Return the left, top and side of a window, which starts and ends on whole pixels."""
+    side = max(1, round(side_px))
+    return round(x - side / 2), round(y - side / 2), side
+
+
 def cut_window(
     image: Array, *, x: float, y: float, side_px: float, size: int, fill: Sequence[float]
 ) -> Array:
@@ -29,8 +35,7 @@ def cut_window(
 
     Whatever lies beyond the image is ``fill``.
     """
-    side = max(1, round(side_px))
-    x0, y0 = round(x - side / 2), round(y - side / 2)
+    x0, y0, side = window_place(x, y, side_px)
     inside = image[max(0, y0) : max(0, y0 + side), max(0, x0) : max(0, x0 + side)]
     if inside.shape[:2] == (side, side):
         return resize_to(inside, size, size)

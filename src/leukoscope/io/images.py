@@ -1,5 +1,6 @@
 """Reading one image as upright RGB."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,7 +33,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise ImageError(cause) from error
 
 
-def read_image(source: Path | Image.Image | Array) -> RGB:
+def read_image(source: str | os.PathLike[str] | Image.Image | Array) -> RGB:
     """Return a file, PIL image or array as upright ``uint8`` RGB.
 
     Raises
@@ -44,7 +45,7 @@ def read_image(source: Path | Image.Image | Array) -> RGB:
         return _from_array(source)
     if isinstance(source, Image.Image):
         return _from_pillow(source.copy())
-    with _opened(source) as image:
+    with _opened(Path(source)) as image:
         # A phone's JPEG may carry a preview or a gain map as a further frame.
         if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
             raise ImageError("the file holds several pages; save each field as its own file")

@@ -18,6 +18,8 @@ from leukoscope.methods.network.ruler import Ruler
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 CARD = "CARD.md"
+#: All that writing a model may replace.
+MODEL_FILES = (MANIFEST, CARD, *WEIGHTS)
 
 _SHIPPED = Path(__file__).parent / "shipped"
 

@@ -10,7 +10,13 @@ import numpy as np
 from leukoscope.core.cells import Cell
 from leukoscope.core.records import ImageResult
 from leukoscope.imaging.light import optical_density
-from leukoscope.imaging.likeness import SIDE_PX, Sighting, same_cut_cell, same_whole_cell
+from leukoscope.imaging.likeness import (
+    SIDE_PX,
+    Sighting,
+    fine_detail,
+    same_cut_cell,
+    same_whole_cell,
+)
 from leukoscope.imaging.thumbnails import decode_thumbnail, thumbnail_frame
 
 _CANDIDATES = 3
@@ -102,4 +108,5 @@ def _sighting(cell: Cell, image: ImageResult) -> Sighting:
     seen[top : max(0, int(bottom)), left : max(0, int(right))] = 1
     area = moments["m00"]
     centre = moments["m10"] / area, moments["m01"] / area
-    return Sighting(optical_density(picture[..., 1].copy()), seen, centre, (area / np.pi) ** 0.5)
+    detail = fine_detail(optical_density(picture[..., 1].copy()))
+    return Sighting(detail, seen, centre, (area / np.pi) ** 0.5)

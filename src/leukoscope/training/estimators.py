@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -94,8 +93,8 @@ def locate(cell: Input | Cutout, model: Model) -> tuple[Field, Outline]:
     """Measure one item of ``X``, and outline it with ``model``'s finder."""
     if isinstance(cell, Cutout):
         return cell.as_field(), central_cell(cell.as_field(), model.finder)
-    in_memory = isinstance(cell, np.ndarray | Image.Image)
     try:
-        return locate_cell(read_image(cell if in_memory else Path(cell)), model)  # type: ignore[arg-type]
+        return locate_cell(read_image(cell), model)
     except ImageError as error:
-        raise FitError(f"{'An image in X' if in_memory else cell}: {error}.") from error
+        name = cell if isinstance(cell, str | os.PathLike) else "An image in X"
+        raise FitError(f"{name}: {error}.") from error

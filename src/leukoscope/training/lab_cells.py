@@ -14,7 +14,7 @@ from leukoscope.core.records import ImageResult
 from leukoscope.core.taxonomy import LEUKOCYTE, RED_CELL
 from leukoscope.evaluation.folds import group_numbers
 from leukoscope.imaging.cutouts import Cutout, cut_out
-from leukoscope.imaging.light import GLASS, measure_field
+from leukoscope.imaging.light import already_flat, measure_field
 from leukoscope.imaging.thumbnails import decode_thumbnail, thumbnail_frame
 from leukoscope.io.images import read_image
 from leukoscope.io.labelled.records import parse_labels
@@ -118,7 +118,7 @@ def _from_thumbnail(cell: Cell, image: ImageResult) -> Cutout:
     assert image.red_cell_px
     picture = decode_thumbnail(cell.thumbnail)
     corner, zoom = thumbnail_frame(cell.box, image.red_cell_px, len(picture))
-    field = Field(picture, image.red_cell_px * zoom, np.full((1, 1, 3), GLASS, np.float32))
+    field = already_flat(picture, image.red_cell_px * zoom)
     border, *nucleus = (
         ((ring - corner) * zoom).astype(np.float32)
         for ring in (cell.outline.cell, *cell.outline.nucleus)

@@ -25,6 +25,11 @@ def _density(images: Tensor) -> Tensor:
     return -torch.log((images.permute(0, 3, 1, 2).float() + 8) / (GLASS + 8))
 
 
+def darkness(images: Tensor) -> Tensor:
+    """Return how far each pixel lies below glass, channels first, in hundreds of levels."""
+    return (GLASS - images.permute(0, 3, 1, 2).float()) / 100
+
+
 def window_middle() -> Tensor:
     """Return weights over a classifier's window that favour its middle and sum to 1."""
     bell = torch.exp(-0.5 * (torch.linspace(-1, 1, WINDOW_PX) / 0.35) ** 2)
@@ -86,7 +91,7 @@ class FinderNet(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Return logits of shape ``(images, 3, height, width)``."""
-        x = (GLASS - images.permute(0, 3, 1, 2).float()) / 100
+        x = darkness(images)
         skips = []
         for stage in self.down:
             x = stage(x)

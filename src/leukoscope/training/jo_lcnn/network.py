@@ -5,10 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from leukoscope.imaging.jenks import jenks_beta
-from leukoscope.imaging.light import GLASS
 from leukoscope.methods.network.classifier import WINDOW_PX
 from leukoscope.training.jo_lcnn.estimator import JOLCNNClassifier
-from leukoscope.training.networks import stain_scaled, window_middle
+from leukoscope.training.networks import darkness, stain_scaled, window_middle
 
 #: A map that the first batch leaves constant has no break, and at 0 it would pass no gradient.
 _LEAST_BETA = 0.1
@@ -77,9 +76,7 @@ class LogisticCNN(nn.Module):
         self.logistic = nn.Linear(maps if stages else 3 * (WINDOW_PX // 4) ** 2, classes)
 
     def _input(self, images: Tensor) -> Tensor:
-        if self.normalise:
-            return stain_scaled(images, self.middle)
-        return (GLASS - images.permute(0, 3, 1, 2).float()) / 100
+        return stain_scaled(images, self.middle) if self.normalise else darkness(images)
 
     @torch.no_grad()
     def start_pooling(self, images: Tensor) -> None:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from leukoscope.core.arrays import Array
 from leukoscope.imaging.cutouts import Cutout, cut_out
 from leukoscope.io.inputs import Input
-from leukoscope.methods.model import Model, load_model
+from leukoscope.methods.model import ModelSource, load_model
 from leukoscope.methods.pca_gmm.classifier import PcaGmm
 from leukoscope.methods.pca_gmm.descriptors import EMBEDDING, KINDS, MORPHOLOGY, PIXELS, Descriptor
 from leukoscope.methods.pca_gmm.mixtures import Mixture, normalised
@@ -115,10 +115,10 @@ class PCAGMMClassifier(PaperClassifier):
 
     def fit(self, X: CellImages, y: Sequence[Any] | Array) -> Self:
         """Fit to cells ``X`` of classes ``y``."""
-        return self.fit_with(X, y, load_model(), lambda *_: None)
+        return self.fit_with(X, y, "default", lambda *_: None)
 
     def fit_with(
-        self, X: CellImages, y: Sequence[Any] | Array, start: Model, progress: Progress
+        self, X: CellImages, y: Sequence[Any] | Array, start: ModelSource, progress: Progress
     ) -> Self:
         """Fit as ``train`` does, where ``start`` has the network for an embedding."""
         self.check()
@@ -156,14 +156,15 @@ class PCAGMMClassifier(PaperClassifier):
         self.fitted_ = PcaGmm(descriptor, mean, projection, names, priors, mixtures)
         return self
 
-    def _descriptor(self, cutouts: Sequence[Cutout], start: Model) -> Descriptor:
+    def _descriptor(self, cutouts: Sequence[Cutout], start: ModelSource) -> Descriptor:
         if self.descriptor == PIXELS:
             side_px = largest_cell_px(cutouts)
             return Descriptor(PIXELS, side_px, self.scale, self.centre, bool(self.background))
         if self.descriptor == EMBEDDING:
-            if "head.npz" not in start.weights:
-                raise FitError(f"{start.manifest.name} has no embedding. Start from 'default'.")
-            return Descriptor(EMBEDDING, graph=start.weights["classifier.onnx"])
+            model = load_model(start)
+            if "head.npz" not in model.weights:
+                raise FitError(f"{model.manifest.name} has no embedding. Start from 'default'.")
+            return Descriptor(EMBEDDING, graph=model.weights["classifier.onnx"])
         return Descriptor(MORPHOLOGY)
 
     def _mixture(self, name: str, points: Array, cells: int, spread: Array) -> Mixture:
