@@ -1,8 +1,10 @@
 import os
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import settings
 from PIL import Image
 from typer.testing import CliRunner
@@ -10,6 +12,8 @@ from typer.testing import CliRunner
 import leukoscope
 from leukoscope.cli import app
 from leukoscope.imaging.drawn import draw_field
+from leukoscope.runs import corrections
+from leukoscope.runs.store import open_store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -76,3 +80,56 @@ def three_types():
         for seed, label in enumerate(labels)
     )
     return np.array([leukoscope.cut_cells(field.image)[0] for field in fields]), np.array(labels)
+
+
+@pytest.fixture
+def counted(tmp_path, sample):
+    """A run folder of ``sample``."""
+    return leukoscope.count(sample, out=tmp_path / "run").folder
+
+
+@pytest.fixture(scope="session")
+def correct():
+    """Give cells of a run a person's labels, as the review page does."""
+
+    def correct(folder, labels):
+        with open_store(folder, write=True) as store:
+            sample = store.cells(list(labels))[0].sample
+            return corrections.correct(store, sample, labels, "tester")
+
+    return correct
+
+
+@pytest.fixture(scope="session")
+def write_slide():
+    def write_slide(image, path, **options):
+        options |= {"tile": (256, 256), "compression": "jpeg", "metadata": None}
+        with tifffile.TiffWriter(path) as file:
+            for level, step in enumerate((1, 4, 16)):
+                small = cv2.resize(
+                    image, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA
+                )
+                file.write(small, subfiletype=int(level > 0), **options)
+        return path
+
+    return write_slide
+
+
+@pytest.fixture(scope="session")
+def slide(tmp_path_factory, write_slide):
+    """A drawn slide and its cells' boxes: a monolayer, then a thick part, then bare glass.
+
+    At 0.15625 µm a pixel its tiles are 1,920 px, and two of its cells lie on a seam.
+    """
+    centres = [(x, y) for x in (300, 800, 1300, 1920, 2250) for y in (250, 950)]
+    thin = draw_field(
+        ["lymphocyte", "segmented_neutrophil"] * 5, width=2400, height=1200, centres=centres
+    )
+    layers = [
+        np.roll(thin.image, (37 * n, 61 * n), (0, 1))[:, :1440] / (246, 236, 224) for n in range(5)
+    ]
+    thick = (np.prod(layers, axis=0) * (246, 236, 224)).clip(0, 255).astype(np.uint8)
+    glass = np.full((1200, 2400, 3), (246, 236, 224), np.uint8)
+    scale = {"resolution": (64_000, 64_000), "resolutionunit": "CENTIMETER"}
+    path = tmp_path_factory.mktemp("slides") / "slide.tiff"
+    return write_slide(np.hstack([thin.image, thick, glass]), path, **scale), thin.boxes

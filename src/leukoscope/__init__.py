@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from leukoscope.api.counting import count, demo
     from leukoscope.api.cutting import cut_cells
     from leukoscope.api.evaluating import evaluate
+    from leukoscope.api.exporting import export
+    from leukoscope.api.reporting import report
     from leukoscope.api.training import train
-    from leukoscope.core.result import Result
     from leukoscope.methods.model import load_model
     from leukoscope.runs.folder import open_run
+    from leukoscope.runs.result import Result
     from leukoscope.training.jo_lcnn.estimator import JOLCNNClassifier
     from leukoscope.training.pca_gmm.estimator import PCAGMMClassifier
 
@@ -34,8 +36,10 @@ __all__ = [
     "cut_cells",
     "demo",
     "evaluate",
+    "export",
     "load_model",
     "open_run",
+    "report",
     "train",
 ]
 
@@ -43,13 +47,15 @@ __all__ = [
 _HOMES = {
     "JOLCNNClassifier": "training.jo_lcnn.estimator",
     "PCAGMMClassifier": "training.pca_gmm.estimator",
-    "Result": "core.result",
+    "Result": "runs.result",
     "adapt": "api.adapting",
     "classify": "api.classifying",
     "count": "api.counting",
     "cut_cells": "api.cutting",
     "demo": "api.counting",
     "evaluate": "api.evaluating",
+    "export": "api.exporting",
+    "report": "api.reporting",
     "load_model": "methods.model",
     "open_run": "runs.folder",
     "train": "api.training",

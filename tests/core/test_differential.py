@@ -1,3 +1,4 @@
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +14,7 @@ from leukoscope.core.taxonomy import LABELS
 
 
 def test_ten_of_two_hundred_has_the_textbook_interval():
-    _, share = tally("s", ["monocyte"] * 10 + ["lymphocyte"] * 190, [])
+    _, share = tally("s", {"monocyte": 10, "lymphocyte": 190}, [])
     assert (share.percent, round(share.low, 1), round(share.high, 1)) == (5, 2.4, 9.0)
 
 
@@ -26,7 +27,7 @@ def test_intervals_are_clopper_pearson(count, others):
 
 @given(st.lists(st.sampled_from(sorted(LABELS)), max_size=60))
 def test_white_cells_alone_make_up_the_hundred_percent(labels):
-    differential = tally("s", [*labels, "basophil"], LABELS)
+    differential = tally("s", Counter([*labels, "basophil"]), LABELS)
     inside = [share for share in differential if not share.per_100]
     assert sum(share.count for share in inside) == inside[0].white_cells
     assert sum(share.percent for share in inside) == pytest.approx(100, abs=0.1)
@@ -35,7 +36,7 @@ def test_white_cells_alone_make_up_the_hundred_percent(labels):
 
 def test_erythroblasts_are_per_100_and_can_exceed_it():
     found = ["erythroblast"] * 30 + ["lymphocyte"] * 20 + ["platelet", "artefact"]
-    lines = [(s.label, s.percent, s.per_100, s.white_cells) for s in tally("s", found, [])]
+    lines = [(s.label, s.percent, s.per_100, s.white_cells) for s in tally("s", Counter(found), [])]
     assert lines == [("lymphocyte", 100, False, 20), ("erythroblast", 150, True, 20)]
 
 

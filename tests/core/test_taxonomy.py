@@ -5,7 +5,7 @@ from leukoscope.core.taxonomy import LABELS, family, is_a, parse_label
 
 @pytest.mark.parametrize("label", LABELS.values(), ids=LABELS)
 def test_every_spelling_means_its_own_label(label):
-    for text in (label.name, label.title.upper() + "S", *label.spellings):
+    for text in (label.name, label.title.upper() + "S", *_SPELLINGS[label.name].split()):
         assert parse_label(text) == label.name
 
 

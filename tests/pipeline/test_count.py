@@ -7,7 +7,6 @@ from PIL import Image
 import leukoscope
 from leukoscope.evaluation.matching import match_boxes
 from leukoscope.imaging.drawn import RED_CELL_PX, draw_field
-from leukoscope.pipeline.batch import PREVIEWS_A_SAMPLE
 
 
 def assert_finds(result, boxes, zoom=1):
@@ -123,10 +122,10 @@ def test_samples_are_never_pooled(tmp_path, drawn, save):
 
 
 def test_the_number_of_workers_changes_nothing(drawn):
-    images = [drawn.image] * (PREVIEWS_A_SAMPLE + 3)
+    images = [drawn.image] * (12 + 3)
     alone, together = (leukoscope.count(images, workers=n).images for n in (1, 3))
     assert alone == together
-    assert sum(image.preview is not None for image in alone) == PREVIEWS_A_SAMPLE
+    assert sum(image.preview is not None for image in alone) == 12
 
 
 @pytest.mark.parametrize("pixel_size_um", [None, 0.16])

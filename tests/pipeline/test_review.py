@@ -1,4 +1,5 @@
 import csv
+from collections import Counter
 
 import cv2
 import numpy as np
@@ -47,11 +48,11 @@ def test_the_picture_gives_reasons(drawn, outlines):
 
 
 def test_a_sample_is_in_doubt_when_most_of_its_cells_are():
-    assert "too blurred" in sample_doubt(["unsure; blurred", "blurred", ""])
-    assert sample_doubt(["blurred", "blurred", "", ""]) is None
-    assert sample_doubt(["possible blast; unsure"] * 50) is None
-    assert sample_doubt(["blurred"]) is None
-    assert sample_doubt([]) is None
+    assert "too blurred" in sample_doubt(Counter(["unsure; blurred", "blurred", ""]))
+    assert sample_doubt(Counter(["blurred", "blurred", "", ""])) is None
+    assert sample_doubt(Counter(["possible blast; unsure"] * 50)) is None
+    assert sample_doubt(Counter(["blurred"])) is None
+    assert sample_doubt(Counter([])) is None
 
 
 def test_an_unfamiliar_sample_says_so_first_and_shows_no_shares(tmp_path, drawn, save, run):

@@ -35,7 +35,7 @@ def test_a_moved_run_opens_whole_without_its_images(tmp_path, sample):
         assert len(old.outline.nucleus) == len(new.outline.nucleus)
 
 
-@pytest.mark.parametrize(("version", "repeats"), [(1, 0), (2, 1)])
+@pytest.mark.parametrize(("version", "repeats"), [(1, 0), (2, 1), (3, 1)])
 def test_a_run_of_each_format_opens(version, repeats):
     result = leukoscope.open_run(STORED / f"run-{version}")
     expected = rows(STORED / f"run-{version}" / "cells.csv")
@@ -70,18 +70,18 @@ def test_nothing_is_overwritten_unasked(tmp_path, sample):
 
 def test_a_file_that_appears_during_the_run_is_kept(tmp_path, sample):
     rival = tmp_path / "run" / "cells.csv"
-    with pytest.raises(RunFolderError):
-        leukoscope.count(sample, out=rival.parent, progress=lambda *_: rival.write_text("other"))
-    assert contents(rival.parent) == {"cells.csv": b"other"}
+    leukoscope.count(sample, out=rival.parent, progress=lambda *_: rival.write_text("other"))
+    assert contents(rival.parent)["cells-earlier.csv"] == b"other"
 
 
-def test_a_newer_or_damaged_run_is_refused_and_left_alone(tmp_path):
+def test_a_newer_or_damaged_run_is_refused_and_left_alone(tmp_path, sample):
     folder = shutil.copytree(STORED / "run-1", tmp_path / "run")
     with closing(sqlite3.connect(folder / "run.sqlite")) as database:
         database.execute("PRAGMA user_version = 99")
     before = contents(folder)
-    with pytest.raises(RunFolderError, match="later Leukoscope"):
-        leukoscope.open_run(folder)
+    for use in (leukoscope.open_run, lambda out: leukoscope.count(sample, out=out, overwrite=True)):
+        with pytest.raises(RunFolderError, match="later Leukoscope"):
+            use(folder)
     assert contents(folder) == before
     (folder / "run.sqlite").write_text("not a database, though long enough to hold a header" * 9)
     with pytest.raises(RunFolderError, match="damaged"):
@@ -110,3 +110,11 @@ def test_names_stay_text_and_the_report_asks_for_nothing(tmp_path, drawn, save):
     assert (tags.count("img"), tags.count("image")) == (4, 1)
     assert all(link.startswith("data:image/jpeg") for link in links)
     assert "not diagnosis" in "".join(texts)
+
+
+def test_what_people_did_to_a_run_of_format_3_is_all_there():
+    result = leukoscope.open_run(STORED / "run-3")
+    (sample,) = result.samples.values()
+    assert (sample.notes.white_cell_count, sample.notes.signature.comment) == (7.5, "Seen.")
+    assert (result.ranges.name, len(sample.excluded)) == ("ours", 1)
+    assert [(cell.label, cell.reviewed_by) for cell in sample.cells] == [("blast", "tester")]

@@ -4,8 +4,8 @@ from functools import partial
 
 from leukoscope.io.inputs import Inputs, list_sources
 from leukoscope.methods.model import ModelSource, load_model
-from leukoscope.pipeline.field import check_pixel_size
 from leukoscope.pipeline.parallel import Progress, in_parallel
+from leukoscope.pipeline.scale import check_pixel_size
 from leukoscope.pipeline.single import Classifications, classify_image
 
 

@@ -1,15 +1,17 @@
 """Scoring a model."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from leukoscope.core.errors import UsageError
 from leukoscope.evaluation.evaluate import Evaluation, evaluate_images, select
 from leukoscope.io.labelled import read_labelled
+from leukoscope.io.labelled.audit import audit
 from leukoscope.methods.model import ModelSource, load_model
-from leukoscope.pipeline.field import check_pixel_size
 from leukoscope.pipeline.parallel import Progress
+from leukoscope.pipeline.scale import check_pixel_size
 from leukoscope.runs.folder import claim_folder
 
 _PLOTS = ("reliability", "review", "bland-altman")
@@ -59,7 +61,8 @@ def evaluate(
     if folds is None and (preset or steps or start or seed):
         raise UsageError("A preset, steps, a start and a seed are for cross-validation. Add folds.")
     split = split or (None if folds is None else "all")
-    images, split = select(read_labelled(Path(data)), split=split, lab=lab)
+    labelled = audit(read_labelled(Path(data)))
+    images, split = select(labelled.images, split=split, lab=lab)
     if plots is not None:
         claim_folder(Path(plots), overwrite=overwrite, names=[f"{name}.png" for name in _PLOTS])
     if folds is not None:
@@ -98,4 +101,4 @@ def evaluate(
     if plots is not None:
         for name, figure in scores.plots().items():
             figure.savefig(Path(plots, f"{name}.png"), dpi=150)
-    return scores
+    return replace(scores, notices=labelled.notices)

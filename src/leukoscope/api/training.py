@@ -5,7 +5,7 @@ from pathlib import Path
 
 from leukoscope.methods.assembly import JO_LCNN, NETWORK
 from leukoscope.methods.model import MODEL_FILES, Model, ModelSource, load_model
-from leukoscope.pipeline.field import check_pixel_size
+from leukoscope.pipeline.scale import check_pixel_size
 from leukoscope.runs.folder import claim_folder
 from leukoscope.training.corpus import read_corpus
 from leukoscope.training.job import Job, StageProgress

@@ -4,15 +4,14 @@ from typing import Annotated
 
 import typer
 
-from leukoscope.cli import adapt, classify, count, demo, evaluate, train
+from leukoscope.cli import adapt, classify, count, demo, evaluate, export, report, review, train
 from leukoscope.core.version import VERSION
 
 app = typer.Typer(
     name="leukoscope", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-_COMMANDS = count.count, demo.demo, classify.classify, adapt.adapt, evaluate.evaluate, train.train
-for command in _COMMANDS:
-    app.command()(command)
+for module in (count, demo, classify, review, report, export, adapt, evaluate, train):
+    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 
 def _show_version(wanted: bool) -> None:

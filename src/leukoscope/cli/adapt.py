@@ -14,13 +14,11 @@ from leukoscope.cli.terminal import print_json, say, working
 from leukoscope.core.taxonomy import LABELS
 
 if TYPE_CHECKING:
-    from leukoscope.api.adapting import Adapted
+    from leukoscope.training.adapted import Adapted
 
 
 def adapt(
-    data: Annotated[
-        Path, Argument(help="Labelled cells or fields, or a run folder with a corrected cells.csv.")
-    ],
+    data: Annotated[Path, Argument(help="Labelled cells or fields, or a reviewed run folder.")],
     out: Annotated[Path, Option(help="The model folder to write.")],
     model: Annotated[str, Option(help="The model to start from.")] = "default",
     pixel_size: options.PixelSize = None,

@@ -14,27 +14,40 @@ def count(
     out: options.RunFolder = None,
     model: options.Model = "default",
     pixel_size: options.PixelSize = None,
+    cells: Annotated[
+        int | None, Option(min=1, help="Stop each slide at this many white cells, from across it.")
+    ] = None,
     join_repeats: Annotated[
         bool, Option(help="Count a cell once, though several images show it.")
     ] = True,
+    ranges: options.Ranges = None,
+    wbc: options.WhiteCellCounts = None,
     overwrite: options.Overwrite = False,
     workers: options.Workers = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Count on the workers of this Dask scheduler.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Count the white cells in images of a smear. Each folder is one sample."""
+    """Count the white cells in images of a smear. Each folder or slide is one sample.
+
+    Run it again to go on after an interruption.
+    """
     from leukoscope.api import counting
     from leukoscope.cli.run_summary import show_run
-    from leukoscope.runs.folder import unused_folder
 
     with working() as progress:
-        result = counting.count(
-            inputs,
-            out=out or unused_folder("leukoscope-run"),
-            model=model,
-            pixel_size_um=pixel_size,
-            join_repeats=join_repeats,
-            overwrite=overwrite,
+        result = counting.run_job(
+            counting.make_job(
+                inputs, model, pixel_size, cells, join_repeats=join_repeats, overwrite=overwrite
+            ),
+            out,
+            stem="leukoscope-run",
+            ranges=ranges,
+            wbc=options.white_cell_counts(wbc),
             workers=workers,
+            scheduler=scheduler,
             progress=partial(progress, "counting"),
+            light=True,
         )
     show_run(result, as_json=as_json)

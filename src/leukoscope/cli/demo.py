@@ -14,10 +14,10 @@ def demo(
     """Count a drawn smear. It needs no data, and is no evidence of accuracy."""
     from leukoscope.api import counting
     from leukoscope.cli.run_summary import show_run
-    from leukoscope.runs.folder import unused_folder
+    from leukoscope.runs.folder import unused
 
     with working() as progress:
-        folder = out or unused_folder("leukoscope-demo")
+        folder = out or unused("leukoscope-demo")
         result = counting.demo(
             out=folder, overwrite=overwrite, progress=partial(progress, "counting")
         )

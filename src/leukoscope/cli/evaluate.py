@@ -75,6 +75,8 @@ def evaluate(
             workers=workers,
             progress=partial(progress, "evaluating"),
         )
+    for notice in scores.notices:
+        say(notice, "yellow", stderr=True)
     if as_json:
         print_json(asdict(scores))
     else:

@@ -1,12 +1,13 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 Images = Annotated[
-    list[Path], Argument(metavar="INPUT...", help="Image files, or folders of them.")
+    list[Path], Argument(metavar="INPUT...", help="Image files, slides, or folders of them.")
 ]
 Data = Annotated[
     Path,
@@ -15,6 +16,18 @@ Data = Annotated[
 Model = Annotated[str, Option("--model", help="default, pca-gmm, jo-lcnn, or a model folder.")]
 RunFolder = Annotated[
     Path | None, Option("--out", help="The run folder. By default a new one, made here.")
+]
+Run = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
+Ranges = Annotated[
+    Path | None, Option("--ranges", help="Your lab's reference ranges, as a CSV or TOML file.")
+]
+WhiteCellCounts = Annotated[
+    list[str] | None,
+    Option(
+        "--wbc",
+        metavar="[SAMPLE=]COUNT",
+        help="The white-cell count in 10^9/L, for absolute counts. Repeat it for each sample.",
+    ),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in --out.")]
 PixelSize = Annotated[
@@ -30,3 +43,16 @@ Steps = Annotated[
     int | None, Option("--steps", help="Batches for each network. By default it follows the data.")
 ]
 Seed = Annotated[int, Option("--seed", help="The same seed and data give the same result.")]
+
+
+def white_cell_counts(words: list[str] | None) -> float | dict[str, float] | None:
+    """Read ``--wbc``."""
+    counts = {}
+    for word in words or ():
+        sample, _, number = word.rpartition("=")
+        if not re.fullmatch(r"\s*\d+(\.\d*|,\d\d?)?\s*", number) or sample in counts:
+            raise BadParameter(
+                f"{word!r}: give each sample one number, such as 7.2.", param_hint="--wbc"
+            )
+        counts[sample] = float(number.replace(",", "."))
+    return counts[""] if list(counts) == [""] else counts or None

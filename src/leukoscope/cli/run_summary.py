@@ -1,5 +1,6 @@
 """A count's result, in the terminal."""
 
+import shlex
 from dataclasses import asdict
 
 from rich import box
@@ -7,14 +8,15 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from leukoscope.cli.terminal import exit_on_failures, print_json, say
-from leukoscope.core.differential import Differential
 from leukoscope.core.records import Status
-from leukoscope.core.result import DISCLAIMER, Result
 from leukoscope.core.sample import Sample
 from leukoscope.core.taxonomy import LABELS
+from leukoscope.core.version import DISCLAIMER
 from leukoscope.runs.folder import REPORT
+from leukoscope.runs.result import Result
 
-_NAMED_IMAGES = 10
+_NAMED_IMAGES, _TABLES = 10, 50
+_IMAGE_KEYS = ("sample", "image", "path", "status", "error", "width", "height", "red_cell_px")
 
 
 def show_run(result: Result, *, as_json: bool) -> None:
@@ -23,21 +25,24 @@ def show_run(result: Result, *, as_json: bool) -> None:
         print_json(_as_json(result))
     else:
         for sample in result.samples.values():
-            _show_sample(sample)
+            _show_sample(sample, brief=len(result.samples) > _TABLES)
         if result.folder:
             say(f"Report: {result.folder / REPORT}")
+            say(f"Check the cells with: leukoscope review {shlex.quote(str(result.folder))}")
         say(DISCLAIMER, "dim")
     exit_on_failures({image.image: image.error for image in result.failures})
 
 
-def _show_sample(sample: Sample) -> None:
+def _show_sample(sample: Sample, *, brief: bool) -> None:
     if sample.doubt:
         say(f"{sample.name}: {sample.doubt}", "bold red")
     say(f"{sample.name}: {sample.summary}", "bold")
+    if brief:
+        return
     if sample.scale:
         say(sample.scale, "dim")
     if sample.white_cells and not sample.doubt:
-        Console().print(_table(sample.differential))
+        Console().print(_table(sample))
     for notice in sample.notices:
         if notice != sample.doubt:
             say(notice, "yellow")
@@ -49,15 +54,18 @@ def _show_sample(sample: Sample) -> None:
     say("")
 
 
-def _table(differential: Differential) -> Table:
-    numbers = (Column(name, justify="right") for name in ("Count", "Share", "95% interval"))
+def _table(sample: Sample) -> Table:
+    absolute = sample.notes.white_cell_count is not None
+    titles = ("Count", "Share", "95% interval", *["10^9/L"] * absolute)
+    numbers = (Column(name, justify="right") for name in titles)
     table = Table("Cell type", *numbers, box=box.SIMPLE_HEAD)
-    for share in differential:
+    for share in sample.differential:
         table.add_row(
             LABELS[share.label].title,
             str(share.count),
             f"{share.percent:.1f}{' per 100' if share.per_100 else '%'}",
             f"{share.low:.1f} - {share.high:.1f}",
+            *[f"{share.absolute or 0:.2f}"] * absolute,
             style="" if share.count else "dim",
         )
     return table
@@ -78,8 +86,8 @@ def _as_json(result: Result) -> dict[str, object]:
         ],
         "differential": list(result.differential.rows()),
         "images": [
-            {name: value for name, value in vars(image).items() if name != "preview"}
-            | {"cells": len(image.cells), "repeats": len(image.repeats)}
+            {name: getattr(image, name) for name in _IMAGE_KEYS}
+            | {name: len(getattr(image, name)) for name in ("cells", "repeats", "excluded")}
             for image in result.images
         ],
         "cells": list(result.cells.rows()),

@@ -1,6 +1,7 @@
 """Progress, errors and exit status. Results go to standard output, all else to standard error."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -8,7 +9,7 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from leukoscope.core.errors import LeukoscopeError
+from leukoscope.core.errors import LeukoscopeError, LeukoscopeWarning
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -49,7 +50,9 @@ def working() -> Iterator[Callable[[str, int, int], None]]:
 
     try:
         try:
-            yield advance
+            with warnings.catch_warnings(action="always", category=LeukoscopeWarning):
+                warnings.showwarning = lambda message, *_, **__: say(message, "yellow", stderr=True)
+                yield advance
         finally:
             if tasks:
                 bars.stop()

@@ -1,6 +1,11 @@
 """Rectangles in an image."""
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+import numpy as np
+
+from leukoscope.core.arrays import Polygon
 
 
 class Box(NamedTuple):
@@ -25,6 +30,24 @@ class Box(NamedTuple):
     def centre(self) -> tuple[float, float]:
         """The middle, as x, y."""
         return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
+
+    def holds(self, x: float, y: float) -> bool:
+        """Tell whether a point is inside."""
+        return self.x0 <= x < self.x1 and self.y0 <= y < self.y1
+
+    def grown(self, margin: float) -> "Box":
+        """Return it with ``margin`` added on each side."""
+        return Box(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
+
+    def moved(self, move: Callable[[Polygon], Polygon]) -> "Box":
+        """Return it with ``move`` applied to its corners."""
+        return Box(*move(np.reshape(self, (2, 2))).ravel().tolist())
+
+    def clipped(self, width: int, height: int) -> "Box":
+        """Return the whole pixels of it that lie in an image."""
+        return Box(
+            *(min(max(round(v), 0), n) for v, n in zip(self, (width, height) * 2, strict=True))
+        )
 
     def iou(self, other: "Box") -> float:
         """Return the area of the intersection over the area of the union."""

@@ -1,8 +1,7 @@
 """The differential count."""
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
 
 from leukoscope.core.intervals import binomial_interval, ratio_interval
 from leukoscope.core.table import Table
@@ -23,6 +22,10 @@ class Share:
         True for erythroblasts and smudge cells, which are not among ``white_cells``.
     unfamiliar
         The sample is unlike what the model can judge, so the line is of guesses.
+    absolute
+        In 10⁹ a litre, where the user gave the white-cell count.
+    range_low, range_high, flag
+        Its reference range in percent, if it has one, and ``low`` or ``high`` when it is outside.
     """
 
     sample: str
@@ -34,6 +37,10 @@ class Share:
     per_100: bool
     white_cells: int
     unfamiliar: bool = False
+    absolute: float | None = None
+    range_low: float | None = None
+    range_high: float | None = None
+    flag: str = ""
 
 
 class Differential(Table[Share]):
@@ -42,25 +49,23 @@ class Differential(Table[Share]):
     columns = tuple(item.name for item in fields(Share))
 
 
-def count_white_cells(labels: Iterable[str]) -> int:
-    """Count the labels that make up the 100%."""
-    return sum(LABELS[label].role is Role.WHITE_CELL for label in labels)
+def count_white_cells(counts: Mapping[str, int]) -> int:
+    """Add up the labels that make up the 100%."""
+    return sum(n for label, n in counts.items() if LABELS[label].role is Role.WHITE_CELL)
 
 
-def tally(
-    sample: str, found: Iterable[str], possible: Iterable[str], *, unfamiliar: bool = False
-) -> Differential:
-    """Count the labels ``found``. Each of the ``possible`` labels gets a line, even at 0."""
-    counts = Counter(found)
-    listed, white = {*possible, *counts}, count_white_cells(counts.elements())
+def tally(sample: str, counts: Mapping[str, int], possible: Iterable[str]) -> Differential:
+    """Make a line for each label that was counted, and each ``possible`` one even at 0."""
+    listed, white = {*possible, *counts}, count_white_cells(counts)
     return Differential(
-        replace(_share(sample, name, counts[name], white), unfamiliar=unfamiliar)
+        share_of(sample, name, counts.get(name, 0), white)
         for name, label in LABELS.items()
         if name in listed and label.role is not Role.UNCOUNTED
     )
 
 
-def _share(sample: str, label: str, count: int, white: int) -> Share:
+def share_of(sample: str, label: str, count: int, white: int) -> Share:
+    """Return the line for ``count`` cells in a sample of ``white`` white cells."""
     per_100 = LABELS[label].role is Role.PER_100
     if not white:
         return Share(sample, label, count, None, None, None, per_100, white)

@@ -5,6 +5,10 @@ class LeukoscopeError(Exception):
     """Base class. The message says what was wrong, where, and what to do."""
 
 
+class LeukoscopeWarning(UserWarning):
+    """Something in the input was set aside, and the work goes on."""
+
+
 class UsageError(LeukoscopeError):
     """The call itself is wrong: a missing path, or an option out of range."""
 

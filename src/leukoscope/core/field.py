@@ -1,7 +1,10 @@
 """One measured image, and the outlines found in it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+
+import numpy as np
 
 from leukoscope.core.arrays import RGB, Array, Mask, Polygon
 from leukoscope.core.box import Box
@@ -22,12 +25,15 @@ class Field:
         The colour of bare glass, as a coarse ``float32`` map of the whole frame.
     lit
         A coarse mask of the area inside an eyepiece's rim, or None when there is no rim.
+    halvings
+        Ever smaller copies of ``image``, if they have been made.
     """
 
     image: RGB
     red_cell_px: float
     glass: Array
     lit: Mask | None = None
+    halvings: tuple[RGB, ...] = ()
 
     @property
     def pixel_size_um(self) -> float:
@@ -64,3 +70,30 @@ class Outline:
         """The whole pixels that the cell spans."""
         (x0, y0), (x1, y1) = self.cell.min(axis=0).tolist(), self.cell.max(axis=0).tolist()
         return Box(*(math.floor(corner + 0.5) for corner in (x0, y0, x1, y1)))
+
+    def moved(self, move: Callable[[Polygon], Polygon]) -> "Outline":
+        """Return it with ``move`` applied to each ring."""
+        return Outline(move(self.cell), tuple(map(move, self.nucleus)), self.cut_off)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a field lies in its file: a tile of a slide, or a photo that was read smaller.
+
+    Attributes
+    ----------
+    zoom
+        The file's pixels in one of the field's.
+    """
+
+    zoom: float = 1
+    left: float = 0
+    top: float = 0
+
+    def to_file(self, points: Polygon) -> Polygon:
+        """Take points from the field's pixels to the file's."""
+        return np.asarray(points * self.zoom + (self.left, self.top), np.float32)
+
+    def to_field(self, points: Polygon) -> Polygon:
+        """Invert :meth:`to_file`."""
+        return np.asarray(np.subtract(points, (self.left, self.top)) / self.zoom, np.float32)

@@ -1,7 +1,6 @@
 """Why a person should look at a cell, and when a whole sample is in doubt."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 _SEPARATOR = "; "
@@ -12,6 +11,7 @@ _FEWEST_CELLS = 3
 class Reason(StrEnum):
     """The words in a cell's ``review``, in their order there."""
 
+    ADDED = "added by hand"
     POSSIBLE_BLAST = "possible blast"
     UNSURE = "unsure"
     UNFAMILIAR = "unlike anything in training"
@@ -35,11 +35,14 @@ def join_reasons(reasons: Iterable[Reason]) -> str:
     return _SEPARATOR.join(reasons)
 
 
-def sample_doubt(reviews: Sequence[str]) -> str | None:
-    """Say why a sample has no trustworthy differential, from its nucleated cells' reviews."""
-    counts = Counter(reason for review in reviews for reason in review.split(_SEPARATOR))
+def sample_doubt(reviews: Mapping[str, int]) -> str | None:
+    """Say why a sample has no trustworthy differential.
+
+    ``reviews`` holds the number of its nucleated cells that have each ``review``.
+    """
+    cells = sum(reviews.values())
     for reason, sentence in _DOUBTS.items():
-        enough = len(reviews) >= _FEWEST_CELLS or reason is Reason.LOW_MAGNIFICATION
-        if enough and counts[reason] > len(reviews) / 2:
+        enough = cells >= _FEWEST_CELLS or reason is Reason.LOW_MAGNIFICATION
+        if enough and sum(n for review, n in reviews.items() if reason in review) > cells / 2:
             return f"Unfamiliar sample. {sentence} Its labels are guesses, not a differential."
     return None

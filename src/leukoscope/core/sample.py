@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 from statistics import median
 
 from leukoscope.core.cells import Cells
-from leukoscope.core.differential import Differential, count_white_cells, tally
+from leukoscope.core.differential import Differential, Share, count_white_cells, share_of, tally
 from leukoscope.core.field import CLASSIFIABLE_RED_CELL_PX, RED_CELL_UM
-from leukoscope.core.records import ImageResult, Provenance, Status
+from leukoscope.core.ranges import DEFAULT_RANGES, Ranges
+from leukoscope.core.records import ImageResult, Notes, Provenance, Status
 from leukoscope.core.review import sample_doubt
-from leukoscope.core.taxonomy import is_nucleated
+from leukoscope.core.taxonomy import is_a, is_nucleated
 
 #: Laboratories count at least this many white cells.
 ENOUGH_WHITE_CELLS = 100
@@ -24,45 +27,113 @@ def counted(number: int, noun: str) -> str:
 
 @dataclass(frozen=True)
 class Sample:
-    """The images of one folder."""
+    """The images of one folder, or one slide."""
 
     name: str
     images: tuple[ImageResult, ...] = field(repr=False)
     provenance: Provenance = field(repr=False)
+    notes: Notes = field(default=Notes(), repr=False)
+    ranges: Ranges = field(default=DEFAULT_RANGES, repr=False)
 
     @cached_property
     def cells(self) -> Cells:
         """Its cells, counted or not."""
-        return Cells(cell for image in self.images for cell in image.cells)
+        return Cells(chain.from_iterable(map(attrgetter("cells"), self.images)))
 
     @cached_property
     def repeats(self) -> Cells:
         """Further sightings of its cells, which are not counted."""
-        return Cells(cell for image in self.images for cell in image.repeats)
+        return Cells(chain.from_iterable(map(attrgetter("repeats"), self.images)))
 
     @cached_property
+    def excluded(self) -> Cells:
+        """The cells that a reviewer took out of the count."""
+        return Cells(chain.from_iterable(map(attrgetter("excluded"), self.images)))
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """The number of cells with each label."""
+        return Counter(map(attrgetter("label"), self.cells))
+
+    @property
     def white_cells(self) -> int:
         """The number of cells in the 100%."""
-        return count_white_cells(cell.label for cell in self.cells)
+        return count_white_cells(self.counts)
+
+    @cached_property
+    def to_review(self) -> int:
+        """The number of cells that still need a look."""
+        return sum(map(bool, map(attrgetter("review"), self.cells)))
 
     @cached_property
     def differential(self) -> Differential:
         """Its differential."""
-        labels = (cell.label for cell in self.cells)
-        return tally(self.name, labels, self.provenance.labels, unfamiliar=bool(self.doubt))
+        return Differential(
+            map(self._placed, tally(self.name, self.counts, self.provenance.labels))
+        )
+
+    @cached_property
+    def totals(self) -> Differential:
+        """A line for each coarse label that has a range, with all its kinds added up."""
+        own = {share.label for share in self.differential}
+        kinds = {name: [n for n in own if is_a(n, name)] for name in self.ranges.limits}
+        return Differential(
+            self._placed(
+                share_of(
+                    self.name,
+                    name,
+                    sum(map(self.counts.__getitem__, kinds[name])),
+                    self.white_cells,
+                )
+            )
+            for name in kinds
+            if kinds[name] and name not in own
+        )
+
+    def _placed(self, share: Share) -> Share:
+        """Add the absolute count, and the place in the reference range."""
+        low, high = self.ranges.limits.get(share.label, (None, None))
+        share = replace(share, unfamiliar=bool(self.doubt), range_low=low, range_high=high)
+        if share.percent is None or self.doubt:
+            return share
+        total, flag = self.notes.white_cell_count, ""
+        if low is not None and high is not None:
+            flag = "low" if share.percent < low else "high" if share.percent > high else ""
+        absolute = total and round(total * share.count / share.white_cells, 3)
+        return replace(share, absolute=absolute, flag=flag)
 
     @cached_property
     def doubt(self) -> str | None:
-        """Why it is unfamiliar as a whole, so that its shares mean little; None if it is not."""
-        reviews = [cell.review for cell in self.cells if is_nucleated(cell.label)]
-        return None if self.provenance.drawn else sample_doubt(reviews)
+        """Why it is unfamiliar as a whole, so that its shares mean little; None if it is not.
+
+        A person lifts the doubt by looking at every cell that needs it, or by signing.
+        """
+        if self.provenance.drawn or self.notes.signature or not self.to_review:
+            return None
+        reviews: Counter[str] = Counter()
+        answers = Counter(map(attrgetter("model_label", "model_review"), self.cells))
+        for (label, review), number in answers.items():
+            reviews[review] += number * is_nucleated(label)
+        return sample_doubt(reviews)
 
     @property
     def summary(self) -> str:
         """How much was counted, in a line."""
-        white, images = counted(self.white_cells, "white cell"), counted(len(self.images), "image")
-        review = f"{sum(bool(cell.review) for cell in self.cells):,} to review"
-        return f"{'unfamiliar; ' if self.doubt else ''}{white} in {images}; {review}"
+        slide = any(image.region is not None for image in self.images[:1])
+        where = "a slide" if slide else counted(len(self.images), "image")
+        white, review = counted(self.white_cells, "white cell"), f"{self.to_review:,} to review"
+        return f"{'unfamiliar; ' if self.doubt else ''}{white} in {where}; {review}"
+
+    @cached_property
+    def review_state(self) -> str:
+        """How far people have checked it, in a sentence."""
+        checked = sum(map(bool, map(attrgetter("reviewed_at"), self.cells))) + len(self.excluded)
+        cells = f"{checked:,} of {counted(len(self.cells) + len(self.excluded), 'cell')}"
+        if signed := self.notes.signature:
+            return f"Signed by {signed.name}, {signed.time}; {cells} confirmed or corrected."
+        if checked:
+            return f"In review, not signed: {cells} confirmed or corrected."
+        return "Not reviewed: every label is a model's answer."
 
     @property
     def scale(self) -> str | None:
@@ -86,11 +157,16 @@ class Sample:
     def _count_notices(self) -> Iterator[str]:
         if self.provenance.drawn:
             yield "This smear is drawn, not real. It is no evidence of accuracy."
-        if blasts := sum(cell.label == "blast" for cell in self.cells):
+        if not self.provenance.finished:
+            yield "The count is not finished. Run the same command again to go on."
+        if blasts := self.counts["blast"]:
+            unseen = any(cell.label == "blast" and cell.review for cell in self.cells)
+            caution = (
+                ", and the model can mistake other cells for them: a person should look at each"
+            )
             yield (
                 f"{counted(blasts, 'cell')} classified as blast. Blasts are not expected in "
-                "healthy blood, and the model can mistake other cells for them: a person should "
-                "look at each."
+                f"healthy blood{caution * unseen}."
             )
         if not self.white_cells:
             yield "No white cells were found, so there is no differential."
@@ -109,8 +185,16 @@ class Sample:
                 f"{counted(len(self.repeats), 'repeat')} joined: a cell that is in several images "
                 "is counted once."
             )
-        statuses = Counter(image.status for image in self.images)
-        coarse = sum(0 < (i.red_cell_px or 0) < CLASSIFIABLE_RED_CELL_PX for i in self.images)
+        if self.excluded:
+            yield f"{counted(len(self.excluded), 'cell')} excluded by a reviewer."
+        if self.notes.shelved:
+            yield (
+                f"{counted(self.notes.shelved, 'corrected cell')} kept but not counted, because "
+                "the image has changed or left the run. Count that image again to bring them back."
+            )
+        statuses = Counter(map(attrgetter("status"), self.images))
+        sizes = filter(None, map(attrgetter("red_cell_px"), self.images))
+        coarse = sum(size < CLASSIFIABLE_RED_CELL_PX for size in sizes)
         for number, text in (
             (statuses[Status.BLANK], "blank, so no cells were counted there."),
             (statuses[Status.NOT_A_SMEAR], "not a blood smear, so no cells were counted there."),

@@ -57,6 +57,8 @@ class Evaluation:
         95% intervals for the accuracies in ``labels``, from resampling slides or patients.
     failures
         The cause for each image that could not be read. Its cells count as missed.
+    notices
+        Faults in the labels: images on both sides of a split, and one-pixel boxes.
     """
 
     model: str
@@ -72,6 +74,7 @@ class Evaluation:
     agreement: Agreement | None
     failures: dict[str, str]
     cross_validation: CrossValidation | None = None
+    notices: tuple[str, ...] = ()
 
     def plots(self) -> "dict[str, Figure]":
         """Draw ``reliability``, ``review`` and ``bland-altman``, as far as the labels allow."""

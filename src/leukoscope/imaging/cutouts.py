@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from leukoscope.core.arrays import RGB, Mask
-from leukoscope.core.field import Field, Outline
+from leukoscope.core.field import Field, Outline, Place
 from leukoscope.imaging.light import GLASS, already_flat, flat_window
 from leukoscope.imaging.shapes import fill
 from leukoscope.imaging.tracing import trace
@@ -75,13 +75,18 @@ def _side_px(field: Field) -> float:
     return CUTOUT_PX * field.red_cell_px / CUTOUT_RED_CELL_PX
 
 
+def cutout_place(field: Field, x: float, y: float) -> Place:
+    """Return where in a field the cutout around (``x``, ``y``) lies."""
+    left, top, side = window_place(x, y, _side_px(field))
+    return Place(side / CUTOUT_PX, left, top)
+
+
 def cut_out(field: Field, outline: Outline) -> Cutout:
     """Cut out one outlined cell."""
     x, y = outline.box.centre
-    left, top, side = window_place(x, y, _side_px(field))
-    corner = np.array([left, top])
+    place = cutout_place(field, x, y)
     cell, nucleus = (
-        fill([(ring - corner) * (CUTOUT_PX / side) for ring in rings], CUTOUT_PX, CUTOUT_PX)
+        fill(list(map(place.to_field, rings)), CUTOUT_PX, CUTOUT_PX)
         for rings in ([outline.cell], outline.nucleus)
     )
     return Cutout(cut_square(field, x, y), cell + (nucleus & cell))

@@ -11,19 +11,19 @@ import numpy as np
 
 from leukoscope.core.arrays import RGB, Array, Mask
 from leukoscope.core.field import Field
-from leukoscope.imaging.windows import cut_window, resize
+from leukoscope.imaging.windows import cut_window, pyramid, resize
 
 #: Below 255, so that glass which is brighter than its estimate is not clipped.
 GLASS = 235
 
-_THUMBNAIL_PX = 128
+_THUMBNAIL_PX, _SMALLEST_LEVEL_PX = 128, 90
 _MAP_RED_CELL_PX = 4
 _WIDEST_OBJECT_RED_CELLS = 4.25
 _NARROWEST_UNEVEN_FRAME_RED_CELLS = 5.5
-
-
-def _brightest_channel(image: RGB) -> Array:
-    return np.asarray(np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2]))
+_LAMP_GRID = 16
+_Y, _X = np.mgrid[-1 : 1 : _LAMP_GRID * 1j, -1 : 1 : _LAMP_GRID * 1j].reshape(2, -1)
+_QUADRATIC = np.stack([np.ones_like(_X), _X, _Y, _X * _X, _X * _Y, _Y * _Y], axis=1)
+_DENSITIES = np.log((GLASS + 8) / (np.arange(256) + 8)).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +36,14 @@ class View:
         RGB of the brightest tenth of the lit area.
     lit
         Thumbnail mask of the area inside an eyepiece's rim, or None when there is no rim.
+    levels
+        The image, then its halvings.
     """
 
     glass: Array
     lit: Mask | None
     thumbnail: RGB
+    levels: tuple[RGB, ...]
 
 
 def lit_at(lit: Mask | None, like: Array) -> Mask | None:
@@ -48,31 +51,42 @@ def lit_at(lit: Mask | None, like: Array) -> Mask | None:
     return None if lit is None else cv2.resize(lit, (like.shape[1], like.shape[0])) > 127
 
 
-def measure_view(image: RGB) -> View:
+def measure_view(image: RGB, *, eyepiece: bool = True) -> View:
     """Find the overall glass colour and the black rim of an eyepiece, if there is one."""
-    small = resize(image, min(1.0, _THUMBNAIL_PX / max(image.shape[:2])))
-    lit = _inside_rim(_brightest_channel(small))
-    pixels = (small.reshape(-1, 3) if lit is None else small[lit > 0]).astype(np.float32)
-    brightness = pixels @ np.ones(3, np.float32)
-    tenth = max(1, len(pixels) // 10)
-    glass = pixels[np.argpartition(brightness, -tenth)[-tenth:]].mean(axis=0)
-    return View(np.maximum(glass, 8), lit, small)
+    levels = pyramid(image, _SMALLEST_LEVEL_PX)
+    small = resize(image, min(1.0, _THUMBNAIL_PX / max(image.shape[:2])), levels)
+    red, green, blue = cv2.split(small)
+    lit = _inside_rim(cv2.max(cv2.max(red, green), blue)) if eyepiece else None
+    brightness = np.add(red, green, dtype=np.uint16) + blue
+    brightest = (brightness >= _brightest(brightness, 0.1, lit)).view(np.uint8)
+    glass = cv2.mean(small, brightest if lit is None else brightest & lit)[:3]
+    return View(np.maximum(glass, 8, dtype=np.float32), lit, small, levels)
 
 
-def is_featureless(view: View) -> bool:
-    """Tell whether the lit area holds nothing but smooth light and sensor noise."""
+def _brightest(brightness: Array, share: float, within: Mask | None = None) -> int:
+    """Return the level that ``share`` of the pixels reach."""
+    above = cv2.calcHist([brightness], [0], within, [768], [0, 768]).ravel()[::-1].cumsum()
+    return 767 - int(above.searchsorted(share * above[-1]))
+
+
+def is_featureless(view: View, *, strict: bool = False) -> bool:
+    """Tell whether the lit area holds nothing but smooth light and sensor noise.
+
+    If ``strict``, one speck is enough to say no.
+    """
     small = view.thumbnail[..., 1].astype(np.float32)
     detail = np.abs(cv2.blur(small, (3, 3)) - cv2.blur(small, (9, 9)))
     if view.lit is not None:
         detail *= cv2.erode(view.lit, np.ones((11, 11), np.uint8)) > 0
-    return bool(np.percentile(detail, 99.5) < 0.02 * view.glass[1] + 1)
+    return bool(
+        (detail.max() if strict else np.percentile(detail, 99.5)) < 0.02 * view.glass[1] + 1
+    )
 
 
 def _inside_rim(brightness: Array) -> Mask | None:
     # The hull, because a nucleus can be as dark as the rim, while a field of view is convex.
-    rank = brightness.size * 49 // 50
-    bright = (brightness > 0.3 * np.partition(brightness.ravel(), rank)[rank]).astype(np.uint8)
-    if bright.mean() > 0.98:
+    bright: Array = (brightness > int(0.3 * _brightest(brightness, 0.02))).view(np.uint8)
+    if cv2.countNonZero(bright) > 0.98 * bright.size:
         return None
     bright = cv2.morphologyEx(bright, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     contours, _ = cv2.findContours(bright, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -93,7 +107,9 @@ def _inside_rim(brightness: Array) -> Mask | None:
 def measure_field(image: RGB, red_cell_px: float, view: View | None = None) -> Field:
     """Estimate the glass colour behind every part of an image of known scale."""
     view = view or measure_view(image)
-    return Field(image, red_cell_px, _glass_map(image, red_cell_px, view), view.lit)
+    return Field(
+        image, red_cell_px, _glass_map(image, red_cell_px, view), view.lit, view.levels[1:]
+    )
 
 
 def already_flat(image: RGB, red_cell_px: float) -> Field:
@@ -102,7 +118,7 @@ def already_flat(image: RGB, red_cell_px: float) -> Field:
 
 
 def _glass_map(image: RGB, red_cell_px: float, view: View) -> Array:
-    small = resize(image, min(1.0, _MAP_RED_CELL_PX / red_cell_px))
+    small = resize(image, min(1.0, _MAP_RED_CELL_PX / red_cell_px), view.levels)
     # A cell that is cut out with little around it has too little glass to show a gradient.
     if max(image.shape[:2]) < _NARROWEST_UNEVEN_FRAME_RED_CELLS * red_cell_px:
         return np.full(small.shape, view.glass, np.float32)
@@ -132,9 +148,7 @@ def _nearby_glass(colour: Array) -> Array:
 
 def _smooth_lamp(local: Array, lit: Mask | None) -> Array:
     """Fit a quadratic to the logarithm of ``local``, passing over the parts that fall below it."""
-    grid = 16
-    y, x = (axis.ravel() for axis in np.mgrid[-1 : 1 : grid * 1j, -1 : 1 : grid * 1j])
-    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
+    grid, terms = _LAMP_GRID, _QUADRATIC
     logs = np.log(cv2.resize(local, (grid, grid))).reshape(-1, 3)
     usable: Array = np.ones(grid * grid)
     if lit is not None:
@@ -143,18 +157,20 @@ def _smooth_lamp(local: Array, lit: Mask | None) -> Array:
     for _ in range(5):
         weighted = terms.T * weights
         fitted = terms @ np.linalg.solve(weighted @ terms + 1e-6 * np.eye(6), weighted @ logs)
-        weights = usable * np.where((logs - fitted).min(axis=1) < -0.05, 0.02, 1)
+        before, weights = weights, usable * np.where((logs - fitted).min(axis=1) < -0.05, 0.02, 1)
+        if (before == weights).all():
+            break
     lamp = np.exp(np.minimum(fitted, logs.max(axis=0))).astype(np.float32)
     return np.asarray(cv2.resize(lamp.reshape(grid, grid, 3), (local.shape[1], local.shape[0])))
 
 
 def flat_field(field: Field, red_cell_px: float) -> RGB:
     """Return the whole field, flat, at ``red_cell_px``. An eyepiece's rim becomes glass."""
-    image = resize(field.image, red_cell_px / field.red_cell_px)
+    image = resize(field.image, red_cell_px / field.red_cell_px, field.halvings)
     gain = cv2.resize(GLASS / field.glass, (image.shape[1], image.shape[0]))
     flat = cv2.multiply(image, gain, dtype=cv2.CV_8U)
     if (lit := lit_at(field.lit, flat)) is not None:
-        flat[~lit] = GLASS
+        flat = cv2.copyTo(flat, lit.view(np.uint8), np.full_like(flat, GLASS))
     return flat
 
 
@@ -167,8 +183,7 @@ def flat_window(field: Field, *, x: float, y: float, side_px: float, size: int) 
 
 def optical_density(flat: RGB) -> Array:
     """Return absorbance (natural logarithm) of a flat image: 0 on glass, ``float32``."""
-    table = np.log((GLASS + 8) / (np.arange(256) + 8)).astype(np.float32)
-    return cv2.LUT(flat, table)
+    return cv2.LUT(flat, _DENSITIES)
 
 
 def chromatin(density: Array) -> Array:

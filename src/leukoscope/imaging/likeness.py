@@ -6,6 +6,7 @@ cheap signature that ignores rotation proposes pairs, and aligned fine detail de
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -31,7 +32,7 @@ class Sighting:
     Attributes
     ----------
     detail
-        From :func:`fine_detail`.
+        The fine texture of its optical density.
     seen
         The part of the square that lies inside the image.
     centre, radius
@@ -49,33 +50,38 @@ class Sighting:
         flags = cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS
         polar = cv2.warpPolar(self.detail, (_RINGS, _ANGLES), self.centre, self.radius, flags)
         series = np.fft.rfft(polar, axis=0)[1 : _HARMONICS + 1] * np.sqrt(np.arange(_RINGS))
-        return np.asarray(series / (np.linalg.norm(series) + 1e-9))
+        return np.asarray(series / (np.linalg.norm(series) + 1e-9), np.complex64)
 
-    @property
-    def signature(self) -> Array:
-        """A unit vector that is the same however the cell is turned."""
-        own = self.spectrum
-        # The phase between neighbouring rings does not depend on the angle.
-        twist = own[:, 1:-1] * own[:, 2:].conj()
-        twist /= np.sqrt(np.abs(twist)) + 1e-9
-        power = np.abs(own[:, 1:])
-        vector = np.concatenate([power - power.mean(), twist.real, twist.imag], axis=None)
-        return np.asarray(vector / (np.linalg.norm(vector) + 1e-9), np.float32)
+    @classmethod
+    def of(cls, density: Array, seen: Mask, centre: tuple[float, float], radius: float) -> Self:
+        """Keep the band that survives a change of focus and of encoder, yet tells cells apart."""
+        fine, coarse = (cv2.GaussianBlur(density, (0, 0), sigma) for sigma in (0.8, 2))
+        return cls(fine - coarse, seen, centre, radius)
 
 
-def fine_detail(density: Array) -> Array:
-    """Return the band that survives a change of focus and of encoder, yet tells cells apart."""
-    fine, coarse = (cv2.GaussianBlur(density, (0, 0), sigma) for sigma in (0.8, 2))
-    return np.asarray(fine - coarse)
+def signatures(spectra: Array) -> Array:
+    """Return a unit vector for each spectrum, which is the same however its cell is turned."""
+    # The phase between neighbouring rings does not depend on the angle.
+    twist = spectra[..., 1:-1] * spectra[..., 2:].conj()
+    twist /= np.sqrt(np.abs(twist)) + 1e-9
+    power = np.abs(spectra[..., 1:])
+    power -= power.mean(axis=(1, 2), keepdims=True)
+    vectors = np.concatenate([power, twist.real, twist.imag], axis=2).reshape(len(spectra), -1)
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
 
 
-def same_whole_cell(first: Sighting, second: Sighting) -> bool:
-    """Compare two whole cells, at any angle and a slightly different scale."""
-    products = np.concatenate([[0], (first.spectrum.conj() * second.spectrum).sum(axis=1)])
-    by_angle = np.fft.irfft(products, 2 * _ANGLES) * _ANGLES
-    if by_angle.max() < _PROMISING:
-        return False
-    degrees = -180 * by_angle.argmax() / _ANGLES
+def turns_between(spectrum: Array, others: Array) -> list[float | None]:
+    """Return the angle at which a cell best fits each of some others; None if it fits at none."""
+    products = np.zeros((len(others), _HARMONICS + 1), complex)
+    products[:, 1:] = (spectrum.conj() * others).sum(axis=2)
+    return [
+        -180 * float(fit.argmax()) / _ANGLES if fit.max() >= _PROMISING else None
+        for fit in np.fft.irfft(products, 2 * _ANGLES) * _ANGLES
+    ]
+
+
+def same_whole_cell(first: Sighting, second: Sighting, degrees: float) -> bool:
+    """Compare two whole cells, near an angle and at a slightly different scale."""
     matrix = cv2.getRotationMatrix2D(first.centre, degrees, second.radius / first.radius)
     matrix[:, 2] += np.subtract(second.centre, first.centre)
     return _agree(first, second, matrix)

@@ -34,3 +34,9 @@ def decode_thumbnail(jpeg: bytes, *, halved: bool = False) -> RGB:
     return cv2.cvtColor(
         np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags)), cv2.COLOR_BGR2RGB
     )
+
+
+def same_picture(first: bytes, second: bytes) -> bool:
+    """Tell whether two thumbnails show one view, give or take encoding and a small shift."""
+    one, other = (decode_thumbnail(jpeg, halved=True) for jpeg in (first, second))
+    return bool(cv2.matchTemplate(one, other[4:-4, 4:-4], cv2.TM_CCOEFF_NORMED).max() > 0.97)

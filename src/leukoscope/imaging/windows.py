@@ -8,17 +8,33 @@ import numpy as np
 from leukoscope.core.arrays import Array
 
 
-def resize(image: Array, factor: float) -> Array:
-    """Scale ``image`` by ``factor`` without aliasing; each side keeps at least one pixel."""
-    height, width = image.shape[:2]
-    return resize_to(image, max(1, round(width * factor)), max(1, round(height * factor)))
+def resize(image: Array, factor: float, halvings: Sequence[Array] = ()) -> Array:
+    """Scale ``image`` by ``factor`` without aliasing; each side keeps at least one pixel.
+
+    Any ``halvings`` of it, from :func:`pyramid`, save work.
+    """
+    height, width = (max(1, round(side * factor)) for side in image.shape[:2])
+    enough = [half for half in halvings if half.shape[0] >= height and half.shape[1] >= width]
+    return resize_to(enough[-1] if enough else image, width, height)
+
+
+def pyramid(image: Array, least_px: float) -> tuple[Array, ...]:
+    """Return ``image``, then its halvings for as long as both sides keep ``least_px``."""
+    levels = [image]
+    while min(levels[-1].shape[:2]) // 2 >= least_px:
+        levels.append(_halved(levels[-1]))
+    return tuple(levels)
+
+
+def _halved(image: Array) -> Array:
+    # Exact halving has a fast path in OpenCV; area averaging by other factors is far slower.
+    return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
 
 
 def resize_to(image: Array, width: int, height: int) -> Array:
     """Resize without aliasing."""
-    # Exact halving has a fast path in OpenCV; area averaging by other factors is far slower.
     while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
-        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+        image = _halved(image)
     return cv2.resize(image, (width, height))
 
 

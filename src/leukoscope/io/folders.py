@@ -1,5 +1,6 @@
 """Listing the files in a folder as a person sees them."""
 
+import hashlib
 import os
 import re
 from collections.abc import Collection
@@ -7,19 +8,48 @@ from pathlib import Path
 
 from leukoscope.core.errors import UsageError
 
-# HEIC and slides are listed so that they are reported as unreadable, not passed over in silence.
-IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff"}
-    | {".heic", ".heif", ".svs", ".ndpi", ".mrxs", ".dcm"}
-)
+SLIDE_SUFFIXES = frozenset({".svs", ".ndpi", ".mrxs", ".dcm", ".scn", ".bif", ".vms", ".svslide"})
+# The last few cannot be read. They are listed so that they are reported, not passed over.
+IMAGE_SUFFIXES = SLIDE_SUFFIXES | {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".btf"),
+    *(".heic", ".heif", ".hif", ".avif", ".jp2", ".jxl", ".czi", ".nd2", ".lif", ".vsi"),
+}
+#: A run folder's store, and the folders of images that it may have of its own.
+STORE, DRAWN, DROPPED = "run.sqlite", "drawn-smear", "dropped-images"
+#: It lists the files of an export, a line each, after the name of their format.
+EXPORT_MARK = ".leukoscope-export"
+
+#: Only the ends of a larger file are hashed.
+_HASHED_BYTES = 2**25
 
 
-def _natural(path: Path) -> list[list[str | int]]:
-    """Sort ``field2`` before ``field10``."""
-    return [
-        [int(run) if i % 2 else run for i, run in enumerate(re.split(r"(\d+)", part.casefold()))]
-        for part in path.parts
-    ]
+def stamp(path: Path) -> str | None:
+    """Return text that changes whenever a file is written; None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def digest(path: Path) -> str | None:
+    """Return a hash of a file's contents; None if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            content = hashlib.sha256(file.read(min(size, _HASHED_BYTES)))
+            file.seek(max(file.tell(), size - _HASHED_BYTES))
+            content.update(file.read())
+    except OSError:
+        return None
+    return content.hexdigest()[:32]
+
+
+def _natural(path: str) -> tuple[str, str]:
+    """Sort ``field2`` before ``field10``, and keep each folder's files together."""
+    return re.sub(r"\d+", lambda run: f"\1{run[0]:0>20}", path.casefold()).replace(
+        os.sep, "\0"
+    ), path
 
 
 def _refuse(error: OSError) -> None:
@@ -27,19 +57,44 @@ def _refuse(error: OSError) -> None:
 
 
 def list_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
-    """List the files below ``folder`` with one of ``suffixes``, less hidden ones."""
-    found, seen = [], set()
+    """List the files below ``folder`` with one of ``suffixes``, less hidden ones and our own."""
+    found, seen, exported = [], set(), set[str]()
     for parent, folders, files in os.walk(folder, onerror=_refuse, followlinks=True):
         seen.add(os.path.realpath(parent))  # a link back to one of these would never end
+        below = parent != str(folder)
+        if below and EXPORT_MARK in files:
+            exported |= {
+                os.path.join(parent, *name.split("/")) for _, name in export_list(Path(parent))
+            }
+        # A run folder may be the very folder of a user's images, so only our part is passed over.
+        ours = (DRAWN, DROPPED) if below and STORE in files else ()
         folders[:] = [
             name
             for name in sorted(folders)
-            if not name.startswith((".", "__MACOSX"))
+            if not name.startswith((".", "__MACOSX", "@eaDir", "$RECYCLE.BIN"))
+            and name not in ours
             and os.path.realpath(os.path.join(parent, name)) not in seen
         ]
         found += [
-            Path(parent, name)
+            os.path.join(parent, name)
             for name in files
             if not name.startswith(".") and os.path.splitext(name)[1].lower() in suffixes
         ]
-    return sorted(found, key=lambda path: (_natural(path), path))
+    return list(map(Path, sorted(set(found) - exported, key=_natural)))
+
+
+def export_list(folder: Path) -> list[tuple[str, str]]:
+    """Return the format and the name of each file that was exported into a folder."""
+    mark = folder / EXPORT_MARK
+    lines = (
+        mark.read_text(encoding="utf-8", errors="replace").splitlines() if mark.is_file() else []
+    )
+    return [line.partition(" ")[::2] for line in lines]
+
+
+def safe_name(text: str) -> str:
+    """Return the name of one visible file or folder that every system accepts."""
+    name = "".join(c if c.isprintable() and c not in '/\\:*?"<>|' else "_" for c in text)
+    name = name.encode()[-150:].decode(errors="ignore").strip(". ")
+    reserved = re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|", name, re.IGNORECASE)
+    return f"_{name}" if reserved else name

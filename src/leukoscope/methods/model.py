@@ -120,6 +120,11 @@ def load_model(model: ModelSource = "default") -> Model:
     return _load(Path(model))
 
 
+def is_shipped(model: Model) -> bool:
+    """Tell whether a model came with Leukoscope."""
+    return model.folder is not None and model.folder.parent == _SHIPPED
+
+
 @cache
 def _load_shipped(name: str) -> Model:
     return _load(_SHIPPED / name)
@@ -138,7 +143,7 @@ def _load(folder: Path) -> Model:
         return Model(
             folder, manifest, weights, *assemble(manifest.method, weights, manifest.labels)
         )
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise ModelError(f"{path} is damaged ({error}). Restore it from a copy.") from error
 
 

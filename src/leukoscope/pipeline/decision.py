@@ -27,6 +27,12 @@ class Answer:
         """The probability of ``label``, as it is reported."""
         return round(self.probabilities[self.label], 4)
 
+    @property
+    def runner_up(self) -> str:
+        """The likeliest other label."""
+        others = (label for label in self.probabilities if label != self.label)
+        return max(others, key=self.probabilities.__getitem__, default="")
+
 
 def label_cells(classifier: Classifier, field: Field, outlines: Sequence[Outline]) -> list[Answer]:
     """Classify each of ``outlines``, decide on its label, and say why it may need a look."""

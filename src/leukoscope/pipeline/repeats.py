@@ -1,21 +1,23 @@
 """Counting a cell once, though several images of its sample show it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
+from leukoscope.core.arrays import Array
 from leukoscope.core.cells import Cell
 from leukoscope.core.records import ImageResult
 from leukoscope.imaging.light import optical_density
 from leukoscope.imaging.likeness import (
     SIDE_PX,
     Sighting,
-    fine_detail,
     same_cut_cell,
     same_whole_cell,
+    signatures,
+    turns_between,
 )
 from leukoscope.imaging.thumbnails import decode_thumbnail, thumbnail_frame
 
@@ -23,77 +25,93 @@ _CANDIDATES = 3
 _ALIKE = 0.5
 #: A cut cell has no signature, so it is sought only in this many images before and after its own.
 _NEARBY_IMAGES = 3
-_BLOCK = 1024
+_BLOCK, _HELD = 128, 1024
 
 
-def join_repeats(images: Sequence[ImageResult]) -> list[ImageResult]:
-    """Move each later sighting of a cell from its image's ``cells`` to its ``repeats``.
+def find_repeats(images: Sequence[ImageResult], fill: Callable[[Cell], Cell]) -> dict[int, int]:
+    """Map the ``id`` of each repeat in one sample to that of the sighting that is counted.
 
-    A whole sighting is counted before a cut one. Samples are never compared.
+    That is one which a person has looked at, or else the first whole one.
+
+    Parameters
+    ----------
+    fill
+        Returns a cell with its outline and thumbnail. Few of those are held at a time.
     """
-    samples: dict[str, list[ImageResult]] = defaultdict(list)
-    for image in images:
-        samples[image.sample].append(image)
-    joined = {image.image: image for own in samples.values() for image in _join(own)}
-    return [joined[image.image] for image in images]
+    if sum(bool(image.sightings) for image in images) < 2:
+        return {}
+    places = [(number, cell) for number, image in enumerate(images) for cell in image.sightings]
+    places.sort(key=lambda place: (place[1].outline.cut_off, place[0], place[1].box))
+    prints = [0] * len(places)
 
+    @lru_cache(_HELD)
+    def sight(index: int) -> Sighting:
+        number, cell = places[index][0], fill(places[index][1])
+        prints[index] = hash(cell.thumbnail)
+        return _sighting(cell, images[number])
 
-def _join(images: Sequence[ImageResult]) -> Sequence[ImageResult]:
-    if sum(bool(image.cells) for image in images) < 2:
-        return images
-    places = [(number, cell) for number, image in enumerate(images) for cell in image.cells]
-    places.sort(key=lambda place: place[1].outline.cut_off)
-    # For each cell: the one that is counted for it, and for that one, the images that show it.
-    counted = list(range(len(places)))
-    shown = [{number} for number, _ in places]
-    sightings = [_sighting(cell, images[number]) for number, cell in places]
-    for index, rivals in _candidates(places, sightings):
-        number, cell = places[index]
-        same = same_cut_cell if cell.outline.cut_off else same_whole_cell
-        for rival in rivals:
+    # For each cell: the first that it repeats, and for that one, the images that show it.
+    first = list(range(len(places)))
+    shown: dict[int, set[int]] = {}
+    for index, rivals in _candidates(places, sight, prints):
+        number = places[index][0]
+        for rival, degrees in rivals:
+            seen_in = shown.get(first[rival], {places[rival][0]})
             # One image does not show a cell twice.
-            if number not in shown[counted[rival]] and (
-                cell.thumbnail == places[rival][1].thumbnail
-                or same(sightings[index], sightings[rival])
+            if number not in seen_in and (
+                prints[index] == prints[rival]
+                or (
+                    same_cut_cell(sight(index), sight(rival))
+                    if degrees is None
+                    else same_whole_cell(sight(index), sight(rival), degrees)
+                )
             ):
-                counted[index] = counted[rival]
-                shown[counted[rival]].add(number)
+                first[index], shown[first[rival]] = first[rival], seen_in | {number}
                 break
-    firsts = {id(cell): places[to][1] for (_, cell), to in zip(places, counted, strict=True)}
-    return [
-        replace(
-            image,
-            cells=tuple(cell for cell in image.cells if firsts[id(cell)] is cell),
-            repeats=tuple(
-                replace(cell, counted_in=first.image)
-                for cell in image.cells
-                if (first := firsts[id(cell)]) is not cell
-            ),
-        )
-        for image in images
-    ]
+    groups = defaultdict(list)
+    for (_, cell), to in zip(places, first, strict=True):
+        groups[to].append(cell)
+    return {
+        cell.id: kept.id
+        for group in groups.values()
+        for kept in [max(group, key=lambda cell: (cell.reviewed_at, cell.added))]
+        for cell in group
+        if cell is not kept
+    }
 
 
 def _candidates(
-    places: Sequence[tuple[int, Cell]], sightings: Sequence[Sighting]
-) -> Iterator[tuple[int, list[int]]]:
-    """Yield each cell in turn, with the earlier ones that it might repeat."""
+    places: Sequence[tuple[int, Cell]], sight: Callable[[int], Sighting], prints: Sequence[int]
+) -> Iterator[tuple[int, Sequence[tuple[int, float | None]]]]:
+    """Yield each cell in turn, with the earlier ones that it might repeat, and at what angle."""
     whole = sum(not cell.outline.cut_off for _, cell in places)
-    signatures = np.array([sighting.signature for sighting in sightings[:whole]])
-    for start in range(0, whole, _BLOCK):
-        likeness = signatures[start : start + _BLOCK] @ signatures[: start + _BLOCK].T
-        for index, row in enumerate(likeness, start):
-            alike = np.flatnonzero(row[:index] > _ALIKE)
-            yield index, alike[np.argsort(-row[alike], kind="stable")[:_CANDIDATES]].tolist()
+    spectra = np.array([sight(index).spectrum for index in range(whole)])
+    if whole:
+        yield from _alike(spectra)
     by_image: dict[int, list[int]] = defaultdict(list)
-    copies: dict[bytes, int] = {}
-    for index, (number, cell) in enumerate(places):
+    copies: dict[int, int] = {}
+    for index, (number, _) in enumerate(places):
         if index >= whole:
+            sight(index)
             near = range(number - _NEARBY_IMAGES, number + _NEARBY_IMAGES + 1)
-            copy = [copies[cell.thumbnail]] if cell.thumbnail in copies else []
-            yield index, copy + [rival for other in near for rival in by_image[other]]
+            copy = [copies[prints[index]]] if prints[index] in copies else []
+            yield index, [(r, None) for r in copy + [r for other in near for r in by_image[other]]]
         by_image[number].append(index)
-        copies.setdefault(cell.thumbnail, index)
+        copies.setdefault(prints[index], index)
+
+
+def _alike(spectra: Array) -> Iterator[tuple[int, Sequence[tuple[int, float]]]]:
+    blocks = range(0, len(spectra), _BLOCK)
+    vectors = np.concatenate([signatures(spectra[start : start + _BLOCK]) for start in blocks])
+    for start in blocks:
+        likeness = vectors[start : start + _BLOCK] @ vectors[: start + _BLOCK].T
+        for index, row in enumerate(likeness, start):
+            if len(alike := np.flatnonzero(row[:index] > _ALIKE)):
+                best = alike[np.argsort(-row[alike], kind="stable")[:_CANDIDATES]]
+                turns = zip(
+                    best.tolist(), turns_between(spectra[index], spectra[best]), strict=True
+                )
+                yield index, [(rival, degrees) for rival, degrees in turns if degrees is not None]
 
 
 def _sighting(cell: Cell, image: ImageResult) -> Sighting:
@@ -108,5 +126,4 @@ def _sighting(cell: Cell, image: ImageResult) -> Sighting:
     seen[top : max(0, int(bottom)), left : max(0, int(right))] = 1
     area = moments["m00"]
     centre = moments["m10"] / area, moments["m01"] / area
-    detail = fine_detail(optical_density(picture[..., 1].copy()))
-    return Sighting(detail, seen, centre, (area / np.pi) ** 0.5)
+    return Sighting.of(optical_density(picture[..., 1].copy()), seen, centre, (area / np.pi) ** 0.5)

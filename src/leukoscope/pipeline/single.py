@@ -53,7 +53,7 @@ def locate_cell(
     view = measure_view(image)
     if pixel_size_um is not None:
         red_cell_px = RED_CELL_UM / pixel_size_um
-    elif (reading := model.ruler.read(image, view)).is_smear:
+    elif (reading := model.ruler.read(view)).is_smear:
         red_cell_px = reading.red_cell_px
     else:
         red_cell_px = max(image.shape[:2]) / _USUAL_WIDTH_RED_CELLS

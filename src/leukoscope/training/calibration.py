@@ -6,6 +6,8 @@ import numpy as np
 
 from leukoscope.core.arrays import Array
 from leukoscope.core.taxonomy import is_a
+from leukoscope.imaging.windows import resize_to
+from leukoscope.methods.network.classifier import GLANCE_PX, WINDOW_PX
 from leukoscope.methods.network.head import Head
 from leukoscope.methods.network.session import Network
 from leukoscope.pipeline.parallel import Progress, in_parallel
@@ -45,8 +47,10 @@ def calibrate(
 
     def embed(batch: int) -> tuple[Array, Array]:
         rng = np.random.default_rng([seed, batch, 1])
-        windows, allowed = zip(*(task.example(rng) for _ in range(_BATCH)), strict=True)
-        return network(np.stack(windows)), np.stack(allowed)
+        windows, targets = zip(*(task.example(rng) for _ in range(_BATCH)), strict=True)
+        side = (GLANCE_PX, WINDOW_PX)[batch % 2]
+        embeddings = [network(resize_to(window, side, side)[None])[0] for window in windows]
+        return np.stack(embeddings), np.stack(targets)[:, 0] > 0
 
     batches = in_parallel(embed, range(examples // _BATCH), progress=progress)
     embeddings, allowed = map(np.concatenate, zip(*batches, strict=True))

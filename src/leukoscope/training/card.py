@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from leukoscope.core.result import DISCLAIMER
+from leukoscope.core.version import DISCLAIMER
 from leukoscope.evaluation.evaluate import Evaluation, evaluate_images, select
 from leukoscope.io.labelled import read_labelled
 from leukoscope.methods.model import Model

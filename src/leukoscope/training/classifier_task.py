@@ -32,7 +32,7 @@ from leukoscope.training.targets import Targets
 _SMOOTHING = 0.04
 #: Shares of the examples: with their own colours and optics; moved to other surroundings.
 _CLEAN, _MOVED = 0.25, 0.5
-_SHRUNK = 0.3
+_SHRUNK, _REDYED = 0.3, 0.35
 
 
 def label_loss(logits: Tensor, allowed: Tensor) -> Tensor:
@@ -60,24 +60,27 @@ class ClassifierTask:
         self._cells = Lottery(targets.odds)
 
     def example(self, rng: Generator) -> tuple[RGB, Array]:
-        """Draw a window, and which outputs would be right for it."""
+        """Draw a window. Its target is which outputs would be right, then its lab's leanings."""
         clean = rng.random() < _CLEAN
+        redye = self._remodel and rng.random() < _REDYED
+        leaning = np.zeros(len(self._targets.labels))
         if rng.random() < 0.035 and self._targets.artefact is not None:
             allowed, (window, red_cell_px) = self._targets.artefact, self._artefact(rng)
         else:
             index = self._cells.draw(rng)
             allowed = self._targets.allowed[index]
-            window, red_cell_px = self._cell(rng, index, clean=clean)
+            leaning = leaning if self._targets.leanings is None else self._targets.leanings[index]
+            window, red_cell_px = self._cell(rng, index, clean=clean, redye=redye)
         if not clean:
-            window = restain(window, rng)
+            window = restain(window, rng, 0.6 if redye else 1)
             window = rephotograph(window, rng, red_cell_px=red_cell_px, blur=0.8)
         if rng.random() < 0.04:  # cut off by the edge of the image
             np.rot90(window, int(rng.integers(4)))[: int(rng.uniform(0.15, 0.42) * WINDOW_PX)] = (
                 GLASS
             )
-        return window, allowed
+        return window, np.array([allowed, leaning], np.float32)
 
-    def _cell(self, rng: Generator, index: int, *, clean: bool) -> tuple[RGB, float]:
+    def _cell(self, rng: Generator, index: int, *, clean: bool, redye: bool) -> tuple[RGB, float]:
         tiles = self._composer.tiles
         tile = tiles.facts[index]
         cell_px = 2 * tile.radius
@@ -103,7 +106,7 @@ class ClassifierTask:
         cell = cv2.dilate((mask > 60).astype(np.float32), np.ones((4, 4), np.uint8))
         cell = cv2.blur(cell, (3, 3))
         if remodel:
-            window = restain_parts(window, cell, nucleus, rng, shrink**-2)
+            window = restain_parts(window, cell, nucleus, rng, shrink**-2, redye=redye)
         else:
             window = restain_cytoplasm(window, nucleus, rng, 0.17)
         if rng.random() < _MOVED:
@@ -140,5 +143,6 @@ class ClassifierTask:
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """Return the mean label loss, smoothed because some labels are wrong."""
+        allowed, logits = targets[:, 0] > 0, logits + targets[:, 1]
         spread = -logits.log_softmax(dim=1).mean()
-        return (1 - _SMOOTHING) * label_loss(logits, targets).mean() + _SMOOTHING * spread
+        return (1 - _SMOOTHING) * label_loss(logits, allowed).mean() + _SMOOTHING * spread

@@ -1,15 +1,17 @@
 """The labelled images that a training run may fit on."""
 
 import hashlib
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from leukoscope.core.errors import LabelError
+from leukoscope.core.errors import LabelError, LeukoscopeWarning
 from leukoscope.core.taxonomy import LEUKOCYTE, RED_CELL
 from leukoscope.io.folders import list_files
 from leukoscope.io.labelled import LabelledImage, read_labelled
+from leukoscope.io.labelled.audit import audit
 from leukoscope.training.recipe import DataSource, Recipe
 
 
@@ -90,7 +92,14 @@ def read_corpus(root: Path, recipe: Recipe, *, pixel_size_um: float | None = Non
         if source.use == "background":
             images = [LabelledImage(path) for path in list_files((root / source.path).resolve())]
         else:
-            images = read_labelled(root / source.path)
+            labelled = audit(read_labelled(root / source.path))
+            for notice in labelled.notices:
+                warnings.warn(notice, LeukoscopeWarning, stacklevel=3)
+            images = [
+                i
+                for i in labelled.images
+                if i.split in ("val", "test") or i.path not in labelled.leaked
+            ]
         images = [image for image in images if image.lab not in recipe.leave_out_labs]
         fit = [image for image in images if image.split in (None, "train")]
         if not fit:

@@ -30,7 +30,8 @@ def score_folds(
     (shelf,) = job.corpus.shelves
     report = progress or (lambda *_: None)
     report(0, len(shelf.images))
-    tiles = prepare(job)
+    # Who outlines the tiles depends on which networks are to be trained.
+    tiles = prepare(replace(job, corpus=plan(job.corpus)))
     outcomes: dict[int, Outcome] = {}
     for number, fold in enumerate(folds):
         held_out = set(fold.held_out)

@@ -104,7 +104,7 @@ def measure_labelled(image: RGB, red_cell_px: float | None, start: Model | None)
     """Measure a field, and its scale too unless that is given."""
     view = measure_view(image)
     if start and not red_cell_px:
-        reading = start.ruler.read(image, view)
+        reading = start.ruler.read(view)
         red_cell_px = reading.red_cell_px if reading.is_smear else None
     if not red_cell_px:
         raise ImageError("its scale cannot be measured, and no pixel size is given")

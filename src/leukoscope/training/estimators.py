@@ -14,8 +14,7 @@ from leukoscope.core.arrays import Array
 from leukoscope.core.errors import ImageError, LeukoscopeError
 from leukoscope.core.field import Field, Outline
 from leukoscope.imaging.cutouts import Cutout
-from leukoscope.io.images import read_image
-from leukoscope.io.inputs import Input
+from leukoscope.io.images import Input, read_image
 from leukoscope.methods.model import Model
 from leukoscope.pipeline.single import central_cell, locate_cell
 

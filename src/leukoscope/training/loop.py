@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from leukoscope.core.arrays import RGB, Array
+from leukoscope.imaging.windows import resize_to
 from leukoscope.pipeline.parallel import Progress
 
 _CHECKPOINT_STEPS = 250
@@ -31,11 +32,18 @@ class Task(Protocol):
 
 @dataclass(frozen=True)
 class Schedule:
-    """How long and how fast one network learns."""
+    """How long and how fast one network learns.
+
+    Attributes
+    ----------
+    sizes
+        The sides to which successive batches are resized, if any.
+    """
 
     steps: int
     learning_rate: float
     seed: int
+    sizes: tuple[int, ...] = ()
 
 
 def fit(
@@ -61,6 +69,9 @@ def fit(
         # Seeding each step makes a resumed run see the same batches as an unbroken one.
         rng = np.random.default_rng([schedule.seed, step])
         examples = [task.example(rng) for _ in range(task.batch_size)]
+        if schedule.sizes:
+            side = schedule.sizes[step % len(schedule.sizes)]
+            examples = [(resize_to(image, side, side), target) for image, target in examples]
         images, targets = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
         warm_up = min(1, (step + 1) / min(150, 0.1 * schedule.steps))
         decay = (1 + math.cos(math.pi * step / schedule.steps)) / 2

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from leukoscope.methods.network.calibrated import CalibratedClassifier
-from leukoscope.methods.network.classifier import WINDOW_PX
+from leukoscope.methods.network.classifier import GLANCE_PX, WINDOW_PX
 from leukoscope.methods.network.ruler import PATCH_PX
 from leukoscope.training.calibration import calibrate
 from leukoscope.training.classifier_task import ClassifierTask
@@ -51,7 +51,9 @@ def train_network(job: Job, tiles: Tiles) -> Fitted:
         if part in recipe.steps:
             weights[f"{part}.onnx"] = _train_locator(part, job, composer)
     if "classifier" in recipe.steps:
-        targets = label_targets(tiles, recipe.weights, artefacts=True)
+        targets = label_targets(
+            tiles, recipe.weights, artefacts=True, also=recipe.also, lab_leaning=recipe.lab_leaning
+        )
         labels, backbone = targets.labels, backbone if job.inherit else BACKBONE
         weights.pop("adaptation.npz", None)
         weights |= _train_classifier(job, composer, targets, backbone)
@@ -74,8 +76,9 @@ def train_network(job: Job, tiles: Tiles) -> Fitted:
 def _fit(part: str, net: nn.Module, task: Task, job: Job, *, inherited: bool) -> None:
     recipe = job.corpus.recipe
     rate = (_FINE_TUNING_RATES if inherited else _LEARNING_RATES)[part]
-    schedule = Schedule(recipe.steps[part], rate, job.seed)
-    key = settings_key(schedule, recipe.weights if part == "classifier" else None)
+    typing = part == "classifier"
+    schedule = Schedule(recipe.steps[part], rate, job.seed, (GLANCE_PX, WINDOW_PX) * typing)
+    key = settings_key(schedule, typing and (recipe.weights, recipe.also, recipe.lab_leaning))
     fit(net, task, schedule, job.folder / f"{part}-{key}.safetensors", partial(job.progress, part))
 
 
@@ -88,7 +91,7 @@ def _train_locator(part: str, job: Job, composer: Composer) -> bytes:
     if inherited := not job.corpus.recipe.from_scratch:
         load_state(net, state_from_onnx(job.start.weights[f"{part}.onnx"]))
     _fit(part, net, task, job, inherited=inherited)
-    return to_onnx(net, size=PATCH_PX, softmax=part == "ruler")
+    return to_onnx(net, size=PATCH_PX, softmax=part == "ruler", any_size=part == "finder")
 
 
 def _train_classifier(
@@ -105,7 +108,7 @@ def _train_classifier(
         load_state(net, state | inherited_head(net, net.last_layer, state, old, targets.labels))
     task = ClassifierTask(composer, targets, remodel=True)
     _fit("classifier", net, task, job, inherited=job.inherit)
-    graph = ending_before_last_layer(to_onnx(net, size=WINDOW_PX, softmax=True))
+    graph = ending_before_last_layer(to_onnx(net, size=WINDOW_PX, softmax=True, any_size=True))
     weight, bias = (net.state_dict()[f"{net.last_layer}.{n}"].numpy() for n in ("weight", "bias"))
     return {"classifier.onnx": graph} | calibrate(
         graph,

@@ -8,6 +8,7 @@ from torch.nn import functional
 from leukoscope.imaging.light import GLASS
 from leukoscope.methods.network.classifier import WINDOW_PX
 from leukoscope.methods.network.ruler import OCTAVES
+from leukoscope.training.convnext import rewire
 
 #: timm's name for the classifier's backbone, and for that of a model whose manifest names none.
 BACKBONE, FORMAT_1_BACKBONE = "convnext_atto.d2_in1k", "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -102,17 +103,19 @@ class FinderNet(nn.Module):
 
 
 class ClassifierNet(nn.Module):
-    """An ImageNet backbone on stain-scaled optical density."""
+    """An ImageNet backbone on stain-scaled optical density. It takes windows of any size."""
 
     middle: Tensor
 
     def __init__(self, classes: int, backbone: str = BACKBONE, *, imagenet: bool = False) -> None:
         super().__init__()
         self.backbone = timm.create_model(backbone, pretrained=imagenet, num_classes=classes)
+        rewire(self.backbone)
         self.last_layer = f"backbone.{timm.get_pretrained_cfg_value(backbone, 'classifier')}"
         self.register_buffer("middle", window_middle())
 
     def forward(self, images: Tensor) -> Tensor:
         """Return a logit for each label."""
-        logits: Tensor = self.backbone(stain_scaled(images, self.middle))
+        middle = functional.interpolate(self.middle[None, None], images.shape[1:3])
+        logits: Tensor = self.backbone(stain_scaled(images, middle / middle.sum()))
         return logits

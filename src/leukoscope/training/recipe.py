@@ -61,6 +61,8 @@ class Recipe:
     relabel: Mapping[str, str] = field(default_factory=dict)
     leave_out: Sequence[str] = ()
     weights: Mapping[str, float] = field(default_factory=dict)
+    also: Mapping[str, str] = field(default_factory=dict)
+    lab_leaning: float = 0
     priors: Mapping[str, float] = field(default_factory=dict)
     temperatures: Sequence[float] = ()
     leave_out_labs: Sequence[str] = ()
@@ -93,7 +95,8 @@ def _check(recipe: Recipe) -> None:
         ("network", set(recipe.steps), PARTS),
         (
             "label",
-            {*recipe.relabel, *recipe.relabel.values(), *recipe.leave_out, *recipe.priors},
+            {*recipe.relabel, *recipe.leave_out, *recipe.priors}
+            | {*recipe.relabel.values(), *recipe.also.values()},
             LABELS,
         ),
     ):
@@ -106,5 +109,7 @@ def _check(recipe: Recipe) -> None:
     factors = *recipe.priors.values(), *recipe.temperatures
     if len(recipe.temperatures) not in (0, 2) or not all(factor > 0 for factor in factors):
         raise ValueError("priors must be above 0, and temperatures two numbers above 0")
+    if not 0 <= recipe.lab_leaning <= 1:
+        raise ValueError("lab_leaning must be from 0 to 1")
     if not isinstance(recipe.settings, dict):
         raise ValueError("settings must be a table")

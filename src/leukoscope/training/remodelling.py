@@ -22,7 +22,9 @@ def shrunk(
     )
 
 
-def restain_parts(window: RGB, cell: Array, nucleus: Array, rng: Generator, depth: float) -> RGB:
+def restain_parts(
+    window: RGB, cell: Array, nucleus: Array, rng: Generator, depth: float, *, redye: bool
+) -> RGB:
     """Give cytoplasm and nucleus each another stain and another graininess.
 
     Parameters
@@ -31,19 +33,35 @@ def restain_parts(window: RGB, cell: Array, nucleus: Array, rng: Generator, dept
         ``float32`` opacities.
     depth
         A factor on the cytoplasm's density.
+    redye
+        Draw the nucleus's colour afresh, rather than near its own.
     """
     density: Array = optical_density(window)
-    gain = depth * np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.085, 3))
+    gain = depth * np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.1, 3))
     if rng.random() < 0.25:  # a weak stain leaves some cytoplasm all but clear
         gain *= rng.uniform(0.3, 0.7)
+    nuclear_gain, core = np.exp(rng.normal(0, [0.15, 0.075, 0.1])), (nucleus > 0.9).view(np.uint8)
+    if redye and core.any():
+        nuclear_gain = _nuclear_dye(rng) / np.maximum(cv2.mean(density, core)[:3], 0.1)
+        gain *= nuclear_gain ** rng.uniform(0, 0.5)
     cytoplasm = cv2.transform(density, np.diag(gain))
     if rng.random() < 0.25:  # a phone's denoising wipes out granules and keeps edges
-        own, sigma = (cell * (1 - nucleus))[..., None] + np.float32(1e-4), rng.uniform(0.8, 2.2)
-        weight = cv2.GaussianBlur(own, (0, 0), sigma)[..., None]
-        cytoplasm += (cv2.GaussianBlur(cytoplasm * own, (0, 0), sigma) / weight - cytoplasm) * own
-    # Nuclei run from blue to magenta, whatever the colour of the granules beside them.
-    density = cv2.transform(density, np.diag(np.exp(rng.normal(0, [0.22, 0.075, 0.15]))))
-    core = cv2.erode(nucleus, np.ones((5, 5), np.uint8))[..., None]
-    grain = (density - cv2.GaussianBlur(density, (0, 0), 2)) * core
-    density = density + grain * np.float32(log_uniform(rng, 0.3, 1.8) - 1)
+        cytoplasm = cytoplasm - _grain(cytoplasm, cell * (1 - nucleus), rng.uniform(0.8, 2.2))
+    density = density + _grain(density, nucleus, 2) * np.float32(log_uniform(rng, 0.25, 1.6) - 1)
+    density = cv2.transform(density, np.diag(nuclear_gain))
     return blend(from_density(cytoplasm), from_density(density), nucleus)
+
+
+def _nuclear_dye(rng: Generator) -> Array:
+    """Draw a density from blue to magenta, and from pale to so deep that green is clipped."""
+    green = log_uniform(rng, 1, 2.9)
+    red = log_uniform(rng, 0.38, 1.4) * (green / 1.7) ** 0.3
+    blue = log_uniform(rng, 0.25, 0.7) * (green / 1.7) ** 0.5
+    return np.array([min(red, 0.95 * green), green, blue])
+
+
+def _grain(density: Array, part: Array, sigma: float) -> Array:
+    """Return the detail within one part of a cell, without the step at its border."""
+    own = part[..., None] + np.float32(1e-4)
+    soft, weight = (cv2.GaussianBlur(plane, (0, 0), sigma) for plane in (density * own, own))
+    return np.asarray((density - soft / weight[..., None]) * own)

@@ -22,13 +22,16 @@ class Targets:
     allowed
         For each tile, which of ``labels`` are right.
     artefact
-        The same for a drawn artefact; None if none are to be drawn.
+        As ``allowed``, for a drawn artefact; None if none are to be drawn.
+    leanings
+        For each tile, what is added to the logits in training because of its lab.
     """
 
     labels: tuple[str, ...]
     allowed: Array
     odds: Sequence[float]
     artefact: Array | None = None
+    leanings: Array | None = None
 
 
 def finest_labels(present: Collection[str]) -> tuple[str, ...]:
@@ -48,13 +51,22 @@ def balancing_odds(kinds: Sequence[object]) -> list[float]:
     return [max(counts[kind], len(kinds) / 150) ** -0.5 for kind in kinds]
 
 
-def label_targets(tiles: Tiles, weights: Mapping[str, float], *, artefacts: bool) -> Targets:
+def label_targets(
+    tiles: Tiles,
+    weights: Mapping[str, float],
+    *,
+    artefacts: bool,
+    also: Mapping[str, str] | None = None,
+    lab_leaning: float = 0,
+) -> Targets:
     """Make targets from the tiles' labels, where a coarse label allows each of its kinds.
 
     Parameters
     ----------
     weights
         Factors on how often cells are drawn, by ``lab``, ``label`` or ``lab/label``.
+    also, lab_leaning
+        As in a recipe.
     """
     kinds = [(tile.lab, tile.label) for tile in tiles.facts]
     labels = finest_labels({label for _, label in kinds} | ({ARTEFACT} if artefacts else set()))
@@ -67,5 +79,22 @@ def label_targets(tiles: Tiles, weights: Mapping[str, float], *, artefacts: bool
         * weights.get(f"{lab}/{label}", 1)
         for balance, (lab, label) in zip(balancing_odds(kinds), kinds, strict=True)
     ]
-    rows = np.array([allowed[label] for _, label in kinds])
-    return Targets(labels, rows, odds, allowed[ARTEFACT] if artefacts else None)
+    second = also or {}
+    rows = np.array(
+        [allowed[label] | allowed[second.get(f"{lab}/{label}", label)] for lab, label in kinds]
+    )
+    leanings = lab_leaning * _leanings(rows, odds, [lab for lab, _ in kinds])
+    return Targets(labels, rows, odds, allowed[ARTEFACT] if artefacts else None, leanings)
+
+
+def _leanings(allowed: Array, odds: Sequence[float], labs: Sequence[str]) -> Array:
+    """Return how much likelier each label is in a tile's lab than in all labs, as a logarithm.
+
+    A network that is told this has less reason to infer it from the look of the lab.
+    """
+    drawn = allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1) * np.array(odds)[:, None]
+    overall = drawn.sum(axis=0) / drawn.sum() + 1e-4
+    names, places = np.unique(labs, return_inverse=True)
+    own = np.array([drawn[places == number].sum(axis=0) for number in range(len(names))])
+    shares = own / (own.sum(axis=1, keepdims=True) + 1e-12)
+    return np.asarray(np.log(0.9 * shares / overall + 0.1)[places])

@@ -13,7 +13,9 @@ from torch import Tensor, nn
 from leukoscope.core.errors import ModelError
 from leukoscope.core.taxonomy import is_a
 
-_HALF = ".half"
+_HALF, _INT8, _SCALE = ".half", ".int8", ".scale"
+#: With the eighth bit, products would overflow on processors that lack VNNI.
+_LARGEST_WEIGHT = 63
 
 
 class _Inference(nn.Module):
@@ -26,10 +28,10 @@ class _Inference(nn.Module):
         return logits.softmax(dim=1) if self.softmax else logits
 
 
-def to_onnx(net: nn.Module, *, size: int, softmax: bool) -> bytes:
-    """Export ``net``. Without ``softmax`` it gives maps, and takes images of any size."""
+def to_onnx(net: nn.Module, *, size: int, softmax: bool, any_size: bool = False) -> bytes:
+    """Export ``net``, for images of ``size`` or of any."""
     buffer = io.BytesIO()
-    free = {0: "images"} if softmax else {0: "images", 1: "height", 2: "width"}
+    free = {0: "images", 1: "height", 2: "width"} if any_size else {0: "images"}
     with warnings.catch_warnings(action="ignore"):
         # Unfolded, the weights keep their names, so training can start from a shipped graph.
         # ONNX Runtime folds them when it loads.
@@ -44,6 +46,7 @@ def to_onnx(net: nn.Module, *, size: int, softmax: bool) -> bytes:
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
+    _quantise_pointwise_layers(model)
     _store_kernels_as_half(model.graph)
     return bytes(model.SerializeToString())
 
@@ -55,6 +58,34 @@ def ending_before_last_layer(graph: bytes) -> bytes:
     output = onnx.helper.make_tensor_value_info(last.input[0], onnx.TensorProto.FLOAT, None)
     model.graph.output[0].CopyFrom(output)
     return bytes(model.SerializeToString())
+
+
+def _quantise_pointwise_layers(model: onnx.ModelProto) -> None:
+    """Do in integers each 1x1 convolution that is computed as a product, with its bias."""
+    graph = model.graph
+    makers = {node.output[0]: node for node in graph.node}
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    for add in [node for node in graph.node if node.op_type == "Add"]:
+        chain = [add]
+        for kind in ("MatMul", "Transpose", "Flatten"):
+            if (node := makers.get(chain[-1].input[-1])) and node.op_type == kind:
+                chain.append(node)
+        if len(chain) < 4 or (name := chain[-1].input[0]) not in weights:
+            continue
+        matrix = numpy_helper.to_array(weights[name])[:, :, 0, 0].T
+        scale = np.abs(matrix).max(axis=0) / _LARGEST_WEIGHT + np.float32(1e-12)
+        whole = np.round(matrix / scale).astype(np.int8)
+        weights[name].CopyFrom(numpy_helper.from_array(whole, name + _INT8))
+        graph.initializer.append(numpy_helper.from_array(scale, name + _SCALE))
+        inputs = chain[1].input[0], name + _INT8, name + _SCALE, "", add.input[0]
+        product = onnx.helper.make_node(
+            "DynamicQuantizeMatMul", inputs, list(add.output), domain="com.microsoft"
+        )
+        add.CopyFrom(product)
+        for node in chain[1:]:
+            graph.node.remove(node)
+    if any(node.domain for node in graph.node):
+        model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
 
 
 def _store_kernels_as_half(graph: onnx.GraphProto) -> None:
@@ -74,6 +105,8 @@ def state_from_onnx(graph: bytes) -> dict[str, Tensor]:
         tensor.name.removesuffix(_HALF): torch.tensor(numpy_helper.to_array(tensor)).float()
         for tensor in model.graph.initializer
     }
+    for name in [name.removesuffix(_INT8) for name in tensors if name.endswith(_INT8)]:
+        tensors[name] = (tensors.pop(name + _INT8) * tensors.pop(name + _SCALE)).T[..., None, None]
     # The exporter stores equal tensors once.
     for node in model.graph.node:
         if node.op_type == "Identity" and node.input[0] in tensors:

@@ -1,6 +1,5 @@
 """Labelled data: folders by class, CSV, COCO, Pascal VOC, YOLO and LISC."""
 
-import csv
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -39,9 +38,7 @@ def read_labelled(path: Path) -> list[LabelledImage]:
         raise UsageError(f"{path}: no such file or folder.")
     try:
         images = _read_folder(path.resolve()) if path.is_dir() else _read_file(path)
-    except UnicodeDecodeError as error:
-        raise LabelError(f"{path}: the text is not UTF-8. Save it as UTF-8.") from error
-    except (OSError, csv.Error) as error:
+    except OSError as error:
         raise LabelError(f"{path}: {error}.") from error
     if not images:
         raise LabelError(f"{path}: it lists no images.")

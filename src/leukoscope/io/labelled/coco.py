@@ -15,6 +15,7 @@ from leukoscope.io.labelled.records import (
     parse_labels,
     parse_split,
 )
+from leukoscope.io.rows import read_bytes
 
 
 def read_coco(path: Path) -> list[LabelledImage]:
@@ -28,7 +29,7 @@ def read_coco(path: Path) -> list[LabelledImage]:
 
 
 def _read(path: Path) -> list[LabelledImage]:
-    coco = json.loads(path.read_bytes())
+    coco = json.loads(read_bytes(path))
     names = {str(category["id"]): category["name"] for category in coco["categories"]}
     # Exporters add categories that nothing uses, such as the name of the project.
     labels = parse_labels((names[str(item["category_id"])] for item in coco["annotations"]), path)

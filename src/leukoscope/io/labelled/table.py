@@ -1,11 +1,8 @@
 """A CSV file with a row for each single-cell image, or for each box in a field."""
 
-import csv
-import io
 import re
 from collections import defaultdict
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 
 from leukoscope.core.box import Box
@@ -20,6 +17,7 @@ from leukoscope.io.labelled.records import (
     parse_labels,
     parse_split,
 )
+from leukoscope.io.rows import read_rows
 
 _COLUMNS = {
     **dict.fromkeys(("path", "image", "file", "filename", "imagepath", "filepath"), "path"),
@@ -37,7 +35,7 @@ _CORNERS = ("x0", "y0", "x1", "y1")
 
 def read_table(path: Path) -> list[LabelledImage]:
     """Read columns ``path`` and ``label``, and any of ``split``, ``lab``, a group and a box."""
-    rows = read_rows(path)
+    rows = labelled_rows(path)
     labels = parse_labels((row["label"] for _, row in rows if row["label"]), path)
     found: dict[LabelledImage, list[Annotation]] = defaultdict(list)
     groups: dict[Path, str] = {}
@@ -77,24 +75,6 @@ def read_box(row: dict[str, str], where: str) -> Box:
         raise LabelError(f"{where}: x0, y0, x1, y1 must be four numbers, not {values}.") from None
 
 
-def read_rows(path: Path) -> list[tuple[int, dict[str, str]]]:
-    """Return the filled rows below the header, with their line numbers."""
-    text = path.read_text(encoding="utf-8-sig")
-    # The separator is the one under which some line names both required columns.
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        for cells in reader:
-            header = [_COLUMNS.get(re.sub(r"[\W_]+", "", cell.casefold())) for cell in cells]
-            if "path" not in header or "label" not in header:
-                continue
-            if twice := {name for name in header if name and header.count(name) > 1}:
-                raise LabelError(f"{path}: two columns give the {min(twice)}. Remove one.")
-            return [
-                (
-                    reader.line_num,
-                    {k: v.strip() for k, v in zip_longest(header, row, fillvalue="") if k},
-                )
-                for row in reader
-                if any(cell.strip() for cell in row) and row != cells
-            ]
-    raise LabelError(f"{path}: no header row names the columns 'path' and 'label'. Add one.")
+def labelled_rows(path: Path) -> list[tuple[int, dict[str, str]]]:
+    """Return the rows of a table of labels, with their line numbers."""
+    return read_rows(path, _COLUMNS, ("path", "label"))

@@ -16,6 +16,7 @@ from leukoscope.io.labelled.records import (
     parse_labels,
     split_of_folder,
 )
+from leukoscope.io.rows import read_bytes, read_text
 
 
 def read_voc(root: Path, files: Sequence[Path]) -> list[LabelledImage]:
@@ -47,7 +48,7 @@ def read_voc(root: Path, files: Sequence[Path]) -> list[LabelledImage]:
 
 def _parse(file: Path) -> ElementTree.Element:
     try:
-        document = ElementTree.parse(file).getroot()
+        document = ElementTree.fromstring(read_bytes(file))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise LabelError(f"{file}: not valid XML: {error}.") from error
     if not document.tag.endswith("annotation"):
@@ -77,5 +78,5 @@ def _listed_splits(root: Path) -> dict[str, str]:
         stem.strip(): split
         for split, file in lists.items()
         if file.is_file()
-        for stem in file.read_text(encoding="utf-8-sig").splitlines()
+        for stem in read_text(file).splitlines()
     }

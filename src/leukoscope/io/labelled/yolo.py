@@ -16,6 +16,7 @@ from leukoscope.io.labelled.records import (
     parse_labels,
     split_of_folder,
 )
+from leukoscope.io.rows import read_bytes, read_text
 
 
 def label_file(image: Path, root: Path) -> Path | None:
@@ -54,7 +55,7 @@ def _lines(image: Path, file: Path | None) -> list[tuple[int, Box]]:
     except ImageError as error:
         raise LabelError(f"{image}: {error}.") from error
     items = []
-    for line, text in enumerate(file.read_text(encoding="utf-8-sig").splitlines(), 1):
+    for line, text in enumerate(read_text(file).splitlines(), 1):
         if not text.strip():
             continue
         where = f"{file}, line {line}"
@@ -82,7 +83,7 @@ def _corners(values: list[float]) -> Box:
 def _class_names(root: Path) -> dict[int, str]:
     for file in list_files(root, {".yaml", ".yml"}):
         try:
-            settings = yaml.safe_load(file.read_bytes())
+            settings = yaml.safe_load(read_bytes(file))
         except yaml.YAMLError as error:
             raise LabelError(f"{file}: not valid YAML: {error}") from error
         if isinstance(settings, dict) and isinstance(names := settings.get("names"), dict | list):
@@ -90,5 +91,5 @@ def _class_names(root: Path) -> dict[int, str]:
             return {int(number): str(name) for number, name in pairs}
     for file in list_files(root, {".txt", ".names"}):
         if file.name.lower() == "classes.txt" or file.suffix == ".names":
-            return dict(enumerate(file.read_text(encoding="utf-8-sig").strip().splitlines()))
+            return dict(enumerate(read_text(file).strip().splitlines()))
     return {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,15 +11,16 @@ from leukoscope.core.field import Field, Outline
 from leukoscope.core.protocols import Opinion
 from leukoscope.core.taxonomy import family
 from leukoscope.imaging.cutouts import cut_out
-from leukoscope.methods.network.classifier import cell_window
+from leukoscope.imaging.windows import resize_to
+from leukoscope.methods.network.classifier import GLANCE_PX, cell_window
 from leukoscope.methods.network.head import Adaptation, Head
 from leukoscope.methods.network.session import Network
 from leukoscope.methods.pca_gmm.classifier import PcaGmm
 from leukoscope.methods.pca_gmm.mixtures import normalised
 from leukoscope.methods.pca_gmm.morphology import describe_morphology
 
-#: Below this probability of its type, a cell is also seen turned and mirrored.
-_SURE = 0.9
+#: Below these probabilities a cell is seen again: larger, and then turned and mirrored.
+_SURE_OF_TYPE, _SURE_OF_STAGE = 0.9, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +48,29 @@ class CalibratedClassifier:
         shapes = None
         if self.adaptation and self.adaptation.taught.any():
             shapes = describe_morphology(cut_out(field, outline))[None]
+        if self.network.takes_any_size and not self.adaptation:
+            glance = self.network(resize_to(window, GLANCE_PX, GLANCE_PX)[None])
+            if self._is_settled(opinion := self._opine(glance, shapes)):
+                return opinion
         embedding = self.network(window[None])
+        if self._is_settled(opinion := self._opine(embedding, shapes)):
+            return opinion
+        return self._opine(self.all_views(window, embedding), shapes)
+
+    def _opine(self, embedding: Array, shapes: Array | None) -> Opinion:
         probabilities, familiar = self.judge(embedding, shapes)
-        best = family(self.labels[probabilities.argmax()])
-        if probabilities[0] @ [family(label) == best for label in self.labels] < _SURE:
-            probabilities, _ = self.judge(self.all_views(window, embedding), shapes)
         return Opinion(probabilities[0], bool(familiar[0]))
+
+    def _is_settled(self, opinion: Opinion) -> bool:
+        best = opinion.probabilities.argmax()
+        of_type = opinion.probabilities @ self._kin[best]
+        return bool(of_type >= _SURE_OF_TYPE and opinion.probabilities[best] >= _SURE_OF_STAGE)
+
+    @cached_property
+    def _kin(self) -> Array:
+        """Which labels are stages of one type."""
+        types = np.array([family(label) for label in self.labels])
+        return np.asarray(types[:, None] == types, float)
 
     def all_views(self, window: RGB, upright: Array | None = None) -> Array:
         """Return the mean embedding (1, D) of a window as it is, mirrored each way, and turned."""

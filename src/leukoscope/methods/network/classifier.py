@@ -13,6 +13,8 @@ from leukoscope.imaging.shapes import fill
 from leukoscope.methods.network.session import Network
 
 WINDOW_PX = 96
+#: The default network also learns the window at this size, where it takes half the time.
+GLANCE_PX = 64
 
 
 def window_side_px(cell_px: float, red_cell_px: float) -> float:

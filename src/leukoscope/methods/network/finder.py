@@ -1,13 +1,13 @@
 """Finding and outlining nucleated cells with a small U-Net."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from leukoscope.core.arrays import RGB, Array, Mask, Polygon
 from leukoscope.core.field import Field, Outline
-from leukoscope.imaging.light import GLASS, flat_field
+from leukoscope.imaging.light import GLASS, flat_field, lit_at
 from leukoscope.imaging.tracing import Frame, trace
 from leukoscope.methods.network.session import Network
 
@@ -18,7 +18,7 @@ STRIDE = 16
 #: Its output planes, as logits. A core is the middle of a cell: cores never touch.
 CELL, NUCLEUS, CORE = range(3)
 
-_TILE_PX, _TILE_MARGIN_PX = 768, 64
+_TILE_PX, _TILE_MARGIN_PX = 1024, 64
 _OUTLINE_ZOOM = 3
 #: Chosen on the val splits: below it dark red cells get through, and from 6 real cells are lost.
 _SURE_CORE_LOGIT = 4.0
@@ -34,7 +34,9 @@ class NetworkFinder:
     def find(self, field: Field) -> list[Outline]:
         """Outline every nucleated cell in ``field``, from the top of the image down."""
         flat = flat_field(field, RED_CELL_PX)
-        logits = self._logits(flat)
+        logits = np.full((3, *flat.shape[:2]), -20, np.float32)
+        x, y, width, height = _lit_part(field, flat)
+        self._fill(logits[:, y : y + height, x : x + width], flat[y : y + height, x : x + width])
         frame = Frame.around(field, flat)
         outlines = []
         for left, top, own in separate_cells(logits):
@@ -43,10 +45,9 @@ class NetworkFinder:
             outlines.append(frame.outline(rings, own, left, top))
         return outlines
 
-    def _logits(self, flat: RGB) -> Array:
+    def _fill(self, logits: Array, flat: RGB) -> None:
         """Run the network in tiles, which bounds its memory on a wide field."""
         height, width = flat.shape[:2]
-        logits = np.empty((3, height, width), np.float32)
         for top in range(0, height, _TILE_PX):
             for left in range(0, width, _TILE_PX):
                 y0, x0 = max(0, top - _TILE_MARGIN_PX), max(0, left - _TILE_MARGIN_PX)
@@ -59,7 +60,13 @@ class NetworkFinder:
                 target = logits[:, top : top + _TILE_PX, left : left + _TILE_PX]
                 output = self._network(padded[None])[0, :, top - y0 :, left - x0 :]
                 target[:] = output[:, : target.shape[1], : target.shape[2]]
-        return logits
+
+
+def _lit_part(field: Field, flat: RGB) -> Sequence[int]:
+    """Return the left, top, width and height of what lies within an eyepiece's rim."""
+    if (lit := lit_at(field.lit, flat)) is None:
+        return 0, 0, flat.shape[1], flat.shape[0]
+    return cv2.boundingRect(lit.view(np.uint8))
 
 
 def separate_cells(logits: Array) -> Iterator[tuple[int, int, Mask]]:

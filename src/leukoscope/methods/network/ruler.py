@@ -4,7 +4,8 @@ A small network looks at patches from every level of an image pyramid. Each patc
 blood cells at a size it can judge votes for that size; the other patches abstain.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -58,27 +59,31 @@ class Ruler:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def read(self, image: RGB, view: View) -> Reading:
-        """Measure ``image``."""
-        patches, zooms = [], []
-        for level in _pyramid(image):
+    def read(self, view: View) -> Reading:
+        """Measure an image."""
+        own = [level for level in view.levels if min(level.shape[:2]) >= 1.4 * PATCH_PX]
+        return self._read(view, [*own, *_as_one_patch(view)])
+
+    def glance(self, view: View) -> Reading:
+        """Measure an image of a few red cells from one patch, which is quicker and rougher."""
+        return self._read(view, _as_one_patch(view))
+
+    def _read(self, view: View, levels: Sequence[RGB]) -> Reading:
+        image, patches, zooms = view.levels[0], [], []
+        for level in levels:
             found = _busiest_patches(level, view)
             patches += found
-            zooms += [np.log2(image.shape[0] / level.shape[0])] * len(found)
+            zooms += [math.log2(image.shape[0] / level.shape[0])] * len(found)
         if not patches:
             return Reading(min(image.shape[:2]), 0)
         votes = self._network(np.stack(patches))[:, :-1][:, _JUDGED]
         return _count_votes(votes, OCTAVES[_JUDGED] + np.array(zooms)[:, None])
 
 
-def _pyramid(image: RGB) -> Iterator[RGB]:
-    while min(image.shape[:2]) >= 1.4 * PATCH_PX:
-        yield image
-        if round(min(image.shape[:2]) / 2) < 1.4 * PATCH_PX:
-            break
-        image = resize(image, 0.5)
-    if max(image.shape[:2]) < 100 * min(image.shape[:2]):
-        yield resize(image, PATCH_PX / min(image.shape[:2]))
+def _as_one_patch(view: View) -> list[RGB]:
+    """Return the image at the height or width of a patch, unless it is a mere strip."""
+    short, long = sorted(view.levels[-1].shape[:2])
+    return [resize(view.levels[-1], PATCH_PX / short)] if long < 100 * short else []
 
 
 def _busiest_patches(level: RGB, view: View) -> list[RGB]:

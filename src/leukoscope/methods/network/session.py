@@ -1,10 +1,19 @@
 """Running one ONNX graph."""
 
+from functools import cached_property
+
 import onnxruntime
 
 from leukoscope.core.arrays import Array
 
 onnxruntime.disable_telemetry_events()
+
+#: The others that a build may list are remote, or compile again for every size of image.
+_PROVIDERS = [
+    name
+    for name in onnxruntime.get_available_providers()
+    if name in ("CUDAExecutionProvider", "CPUExecutionProvider")
+]
 
 
 class Network:
@@ -17,9 +26,12 @@ class Network:
         options.intra_op_num_threads = 1
         # Input sizes vary from image to image, and a plan would be kept for every one.
         options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(
-            graph, options, providers=["CPUExecutionProvider"]
-        )
+        self._session = onnxruntime.InferenceSession(graph, options, providers=_PROVIDERS)
+
+    @cached_property
+    def takes_any_size(self) -> bool:
+        """Its images need not have one height and width."""
+        return not isinstance(self._session.get_inputs()[0].shape[1], int)
 
     def __reduce__(self) -> tuple[type["Network"], tuple[bytes]]:
         # scikit-learn copies estimators and sends them to other processes.

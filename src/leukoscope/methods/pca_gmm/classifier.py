@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -45,7 +46,17 @@ class PcaGmm:
 
     def log_density(self, descriptors: Array) -> Array:
         """Return log p(x), the denominator of Bayes' theorem."""
-        return np.asarray(np.logaddexp.reduce(self.log_joint(descriptors), axis=1))
+        return self._pooled.log_density(self.project(descriptors))
+
+    @cached_property
+    def _pooled(self) -> Mixture:
+        return Mixture(
+            np.concatenate(
+                [p * own.weights for p, own in zip(self.priors, self.mixtures, strict=True)]
+            ),
+            np.concatenate([own.means for own in self.mixtures]),
+            np.concatenate([own.covariances for own in self.mixtures]),
+        )
 
     def to_npz(self) -> bytes:
         """Return the contents of its file."""

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from leukoscope.core.arrays import Array
 from leukoscope.imaging.cutouts import Cutout, cut_out
-from leukoscope.io.inputs import Input
+from leukoscope.io.images import Input
 from leukoscope.methods.model import ModelSource, load_model
 from leukoscope.methods.pca_gmm.classifier import PcaGmm
 from leukoscope.methods.pca_gmm.descriptors import EMBEDDING, KINDS, MORPHOLOGY, PIXELS, Descriptor

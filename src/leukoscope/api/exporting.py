@@ -1,0 +1,83 @@
+"""Exporting a run."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from leukoscope.core.errors import RunFolderError, UsageError
+from leukoscope.io.folders import EXPORT_MARK, export_list
+from leukoscope.runs.exports.target import Target
+from leukoscope.runs.folder import claim_folder
+from leukoscope.runs.store import open_store
+
+FORMATS = ("qupath", "coco", "yolo", "fhir", "crops")
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export wrote.
+
+    Attributes
+    ----------
+    missing
+        The images whose files are gone or changed. Their labels are written, but no picture.
+    """
+
+    folder: Path
+    files: int
+    missing: tuple[str, ...]
+
+
+def export(
+    folder: str | os.PathLike[str],
+    *,
+    format: str,
+    out: str | os.PathLike[str],
+    overwrite: bool = False,
+) -> Exported:
+    """Write a run, with its corrections, for other tools.
+
+    Parameters
+    ----------
+    format
+        ``qupath``, ``coco``, ``yolo``, ``fhir`` or ``crops``.
+    out
+        A folder, in which no file is replaced unless ``overwrite`` is set.
+    overwrite
+        Replace an earlier export there. Other files are left alone.
+    """
+    if (kind := format.casefold()) not in FORMATS:
+        raise UsageError(f"Unknown format {format!r}. The formats are: {', '.join(FORMATS)}.")
+    home = Path(out)
+    with open_store(Path(folder), snapshot=False) as store:
+        result = store.result(light=True)
+        if not result.provenance.finished:
+            raise RunFolderError(f"The count in {folder} is not finished. Run it again to go on.")
+        claim_folder(home, overwrite=True, names=())
+        try:
+            with TemporaryDirectory(dir=home, prefix=".writing-") as scratch:
+                target = Target(store, result, Path(scratch))
+                import_module(f"leukoscope.runs.exports.{kind}").write(target)
+                files = _move_in(Path(scratch), home, kind, overwrite=overwrite)
+        except OSError as error:
+            raise RunFolderError(f"Cannot write to {home}: {error.strerror}.") from error
+    return Exported(home, files, tuple(target.missing))
+
+
+def _move_in(scratch: Path, home: Path, kind: str, *, overwrite: bool) -> int:
+    """Put finished files in place. The mark lists them, so that none goes stale after a change."""
+    names = [p.relative_to(scratch).as_posix() for p in scratch.rglob("*") if p.is_file()]
+    listed, root = export_list(home), home.resolve()
+    earlier = {n for own, n in listed if own == kind and (home / n).resolve().is_relative_to(root)}
+    claim_folder(home, overwrite=overwrite, names=sorted({*names, *earlier}))
+    for name in earlier:
+        (home / name).unlink(missing_ok=True)
+    for name in names:
+        (home / name).parent.mkdir(exist_ok=True)
+        shutil.move(scratch / name, home / name)
+    lines = [f"{own} {n}" for own, n in listed if own != kind] + [f"{kind} {n}" for n in names]
+    (home / EXPORT_MARK).write_text("\n".join(lines), encoding="utf-8")
+    return len(names)

@@ -1,0 +1,44 @@
+"""``leukoscope review``."""
+
+import sys
+import webbrowser
+from pathlib import Path
+from threading import Thread
+from typing import Annotated
+
+from typer import Argument, Option
+
+from leukoscope.cli import options
+from leukoscope.cli.terminal import print_json, say, working
+
+
+def review(
+    folder: Annotated[
+        Path | None,
+        Argument(metavar="[DIR]", help="A run folder. Without one, drop images on the page."),
+    ] = None,
+    model: Annotated[
+        str | None, Option(help="For dropped images and added cells. By default the run's own.")
+    ] = None,
+    ranges: options.Ranges = None,
+    port: Annotated[int, Option(min=0, max=65535, help="By default any free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+    as_json: options.Json = False,
+) -> None:
+    """Confirm and correct the cells, on a page that only this machine can open."""
+    from leukoscope.api.counting import read_given_ranges
+    from leukoscope.review.desk import Desk
+    from leukoscope.review.server import serve
+
+    def announce(address: str, once: str) -> None:
+        if as_json:
+            print_json({"url": address})
+        else:
+            say(f"Review page: {address}")
+        sys.stdout.flush()
+        say("Every change is saved as you make it. Press Ctrl-C to stop.", "dim", stderr=True)
+        if browser:
+            Thread(target=webbrowser.open, args=[once], daemon=True).start()
+
+    with working():
+        serve(Desk(folder, model, read_given_ranges(ranges)), port, announce)

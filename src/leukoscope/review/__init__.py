@@ -1,0 +1,1 @@
+"""The review page, and the server on this machine that it talks to."""

@@ -1,0 +1,93 @@
+// Signing, exporting, adapting, and the other dialogs.
+
+import { $, html, percent, showWork, warn } from "./dom.js";
+import { post, send } from "./server.js";
+
+// Runs something slow behind the bar, with its button out of use meanwhile.
+async function slowly(review, button, text, work) {
+  warn();
+  button.disabled = review.busy = true;
+  showWork(text);
+  try {
+    await review.settled();
+    await work();
+  } catch (error) {
+    warn(error.message);
+  } finally {
+    button.disabled = review.busy = false;
+    showWork();
+  }
+}
+
+function signing(review) {
+  let seen;
+  $("open-sign").onclick = async () => {
+    await review.settled();
+    const { name, whiteCells, toReview, event } = review.heading;
+    seen = event;
+    const left = toReview ? `${toReview} still ${toReview === 1 ? "needs" : "need"} a look.` : "None needs a look.";
+    $("sign-summary").textContent = `${name}: ${whiteCells} white cells. ${left}`;
+    $("sign-name").value = review.author;
+    $("sign-dialog").showModal();
+  };
+  $("sign-dialog").querySelector("form").onsubmit = async () => {
+    const signed = await review.change("sign", { author: $("sign-name").value, comment: $("sign-comment").value, seen });
+    if (signed) $("sign-comment").value = "";
+  };
+}
+
+function exporting(review) {
+  $("open-export").onclick = () => $("export-dialog").showModal();
+  for (const button of $("export-dialog").querySelectorAll("[data-format]")) {
+    button.onclick = () => {
+      $("export-dialog").close();
+      slowly(review, button, "Exporting", async () => {
+        const response = await send("export", { format: button.dataset.format });
+        const href = URL.createObjectURL(await response.blob());
+        html("a", { href, download: `leukoscope-${button.dataset.format}.zip` }).click();
+        setTimeout(() => URL.revokeObjectURL(href), 60_000);
+        const missing = Number(response.headers.get("X-Missing-Images"));
+        if (missing) warn(`Images that are gone or changed: ${missing}. The export has only their labels.`);
+      });
+    };
+  }
+}
+
+function adapting(review) {
+  $("adapt").onclick = () =>
+    slowly(review, $("adapt"), "Adapting the model to the cells that were checked", async () => {
+      const { before, after, verdict, helps, folder } = await post("adapt");
+      const row = ([name, answers]) => {
+        const cells = Object.values(answers).reduce((a, b) => a + b);
+        const texts = [review.labels.get(name).title, cells, percent(before.recall[name]), percent(after.recall[name])];
+        return html("tr", {}, ...texts.map((text) => html("td", {}, text)));
+      };
+      $("adapt-scores").replaceChildren(...Object.entries(after.confusion).map(row));
+      $("adapt-verdict").textContent = verdict;
+      $("adapt-folder").textContent = folder;
+      $("count-again").className = helps ? "primary" : "";
+      $("adapt-dialog").showModal();
+    });
+  $("count-again").onclick = () => {
+    $("adapt-dialog").close();
+    post("count-again").then(() => review.poll(), (error) => warn(error.message));
+  };
+}
+
+export function setUpDialogs(review, drop) {
+  for (const dialog of document.querySelectorAll("dialog")) {
+    dialog.querySelector(".close").onclick = () => dialog.close();
+  }
+  $("open-keys").onclick = () => $("keys-dialog").showModal();
+  $("open-new").onclick = () => $("new-dialog").showModal();
+  $("choose-first").onclick = () => drop.choose({ name: $("first-name").value });
+  $("add-images").onclick = () => drop.choose({ into: review.heading.name });
+  $("choose-new").onclick = () => {
+    $("new-dialog").close();
+    drop.choose({ name: $("new-name").value });
+    $("new-name").value = "";
+  };
+  signing(review);
+  exporting(review);
+  adapting(review);
+}

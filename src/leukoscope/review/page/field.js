@@ -1,0 +1,226 @@
+// A cell in its field or slide: zoom, pan, outlines, and pointing at a missed cell.
+
+import { $, svg } from "./dom.js";
+import { address, get } from "./server.js";
+
+const RED_CELL_UM = 7.5;
+const [AROUND_RED_CELLS, OUTLINED_RED_CELLS] = [7, 150];
+
+const path = (rings) => rings.map((ring) => `M${ring.join(" ")}Z`).join("");
+
+const picture = (href, [x0, y0, x1, y1]) =>
+  svg("image", { href, x: x0, y: y0, width: x1 - x0, height: y1 - y0, preserveAspectRatio: "none" });
+
+export class FieldView {
+  image = null;
+  current = null;
+  #middle = [0, 0];
+  #span = 1;
+  #turn = 0;
+  #cells = [];
+
+  // `actions` has pick(id) and add(image, x, y).
+  constructor(labels, thumbnailUm, actions) {
+    Object.assign(this, { labels, thumbnailUm, actions, node: $("field") });
+    this.node.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      this.zoom(Math.exp(Math.sign(event.deltaY) * 0.2), this.#point(event));
+    });
+    this.node.addEventListener("pointerdown", (event) => this.#grab(event));
+    this.node.addEventListener("keydown", (event) => this.#key(event));
+    $("zoom-in").onclick = () => this.zoom(1 / 1.5);
+    $("zoom-out").onclick = () => this.zoom(1.5);
+    $("zoom-fit").onclick = () => this.fit();
+    $("toggle-outlines").onclick = () => this.toggleOutlines();
+    $("toggle-add").onclick = () => this.setAdding(!this.adding);
+    new ResizeObserver(() => this.#look()).observe($("viewer"));
+  }
+
+  // Shows an image: around a cell's `box`, or else whole. A later call overtakes an earlier one.
+  async show(name, id, box) {
+    const turn = ++this.#turn;
+    const image = name === this.image?.name ? this.image : name && (await get("image", { name }));
+    if (turn !== this.#turn) return;
+    const before = this.image;
+    Object.assign(this, { image, current: id });
+    if (image !== before) this.#open();
+    if (!image) return;
+    if (!box) return this.fit();
+    if (!image.atHand) this.#standIn(id, box);
+    const zoomed = before?.redCell && this.onCell ? this.#span / before.redCell : AROUND_RED_CELLS;
+    this.#span = Math.min(zoomed * image.redCell, this.#whole());
+    this.#middle = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
+    this.onCell = true;
+    this.#look();
+  }
+
+  #open() {
+    const image = this.image;
+    this.#cells = [];
+    $("outlines").replaceChildren();
+    const box = [0, 0, image?.width, image?.height];
+    const visible = image?.atHand || image?.hasPreview;
+    $("pictures").replaceChildren(visible ? picture(address("picture", { name: image.name, box, size: 1400 }), box) : svg("g"));
+    $("image-name").textContent = $("image-name").title = image?.name.split("/").pop() ?? "";
+    $("toggle-add").disabled = !(image?.atHand && image.redCell);
+    this.setAdding(this.adding);
+  }
+
+  // Without the image, the cell's thumbnail takes its place.
+  #standIn(id, box) {
+    const half = (this.thumbnailUm / RED_CELL_UM / 2) * this.image.redCell;
+    const [x, y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
+    const square = [x - half, y - half, x + half, y + half];
+    $("pictures").replaceChildren($("pictures").firstChild, picture(address("thumbnail", { id }), square));
+  }
+
+  #whole() {
+    return Math.max(this.image.width, this.image.height * this.#aspect());
+  }
+
+  #aspect() {
+    return ($("viewer").clientWidth || 1) / ($("viewer").clientHeight || 1);
+  }
+
+  fit() {
+    if (!this.image) return;
+    [this.#middle, this.#span] = [[this.image.width / 2, this.image.height / 2], this.#whole()];
+    this.onCell = false;
+    this.#look();
+  }
+
+  zoom(factor, about = this.#middle) {
+    if (!this.image) return;
+    const span = Math.max(this.image.redCell ?? 20, Math.min(this.#span * factor, 1.2 * this.#whole()));
+    this.#middle = about.map((value, axis) => value + ((this.#middle[axis] - value) * span) / this.#span);
+    this.#span = span;
+    this.#look();
+  }
+
+  #pan(x, y) {
+    const within = (value, size) => Math.max(0, Math.min(size, value));
+    this.#middle = [within(this.#middle[0] + x, this.image.width), within(this.#middle[1] + y, this.image.height)];
+    this.#look();
+  }
+
+  #box() {
+    const [[x, y], wide, high] = [this.#middle, this.#span / 2, this.#span / 2 / this.#aspect()];
+    return [x - wide, y - high, x + wide, y + high];
+  }
+
+  #look() {
+    if (!this.image) return;
+    const [x0, y0, x1, y1] = this.#box();
+    this.node.setAttribute("viewBox", `${x0} ${y0} ${x1 - x0} ${y1 - y0}`);
+    $("outlines").setAttribute("font-size", (12 * this.#span) / $("viewer").clientWidth);
+    $("scale-bar").hidden = !this.image.redCell;
+    const spanUm = (this.#span / this.image.redCell) * RED_CELL_UM;
+    const barUm = 10 ** Math.floor(Math.log10(spanUm / 2.5));
+    $("scale-bar").textContent = `${barUm} µm`;
+    $("scale-bar").style.width = `${(100 * barUm) / spanUm}%`;
+    this.#drawOutlines();
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.refresh(), 60);
+  }
+
+  // Fetches the outlines in view, and a sharper picture if the first is too coarse.
+  async refresh() {
+    const image = this.image;
+    if (!image) return;
+    const box = this.#box().map((v, i) => Math.max(0, Math.min(i % 2 ? image.height : image.width, Math.round(v))));
+    const size = Math.round($("viewer").clientWidth * devicePixelRatio);
+    const longest = Math.max(image.width, image.height);
+    if (image.atHand && longest > 1400 && (this.#span * 1400) / longest < size && box[2] > box[0] && box[3] > box[1]) {
+      const sharp = picture(address("picture", { name: image.name, box, size }), box);
+      sharp.onload = () => {
+        while (sharp.previousSibling?.previousSibling) sharp.previousSibling.remove();
+      };
+      $("pictures").append(sharp);
+    }
+    const near = this.#span < OUTLINED_RED_CELLS * image.redCell;
+    const cells = near ? await get("outlines", { name: image.name, box }).catch(() => []) : [];
+    if (image !== this.image) return;
+    this.#cells = cells;
+    this.#drawOutlines();
+  }
+
+  #drawOutlines() {
+    const named = this.#span < 25 * this.image.redCell;
+    const draw = (cell) => {
+      const label = this.labels.get(cell.label);
+      const classes = [cell.id === this.current && "current", !cell.counted && "uncounted"].filter(Boolean);
+      const place = { x: (cell.box[0] + cell.box[2]) / 2, y: cell.box[1], dy: "-.5em" };
+      return svg(
+        "g",
+        { class: classes.join(" "), "data-id": cell.countedAs ?? cell.id },
+        svg("path", { class: "halo", d: path([cell.cell]) }),
+        svg("path", { class: "border", stroke: label.colour, d: path([cell.cell]) }),
+        svg("path", { class: "nucleus", d: path(cell.nucleus) }),
+        named && svg("text", place, cell.counted ? label.title : cell.countedAs ? "Repeat" : "Not counted"),
+      );
+    };
+    $("outlines").replaceChildren(...this.#cells.map(draw));
+  }
+
+  toggleOutlines() {
+    const on = $("toggle-outlines").getAttribute("aria-pressed") !== "true";
+    $("toggle-outlines").setAttribute("aria-pressed", on);
+    $("outlines").style.display = on ? "" : "none";
+  }
+
+  setAdding(wanted) {
+    this.adding = Boolean(wanted) && !$("toggle-add").disabled;
+    $("toggle-add").setAttribute("aria-pressed", this.adding);
+    this.node.classList.toggle("adding", this.adding);
+    let note = this.adding && "Click the middle of the missed cell.";
+    if (this.image && !this.image.atHand) note = "The image is gone or changed. This is what the run kept of it.";
+    else if (this.image && !this.image.redCell) note = `Not counted: ${this.image.status}.`;
+    $("field-note").textContent = note || "";
+    $("field-note").hidden = !note;
+  }
+
+  #point(event) {
+    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.node.getScreenCTM().inverse());
+    return [x, y];
+  }
+
+  #grab(down) {
+    if (!this.image || down.button) return;
+    const [start, cell] = [this.#point(down), down.target.closest("[data-id]")];
+    let moved = false;
+    this.node.setPointerCapture(down.pointerId);
+    this.node.onpointermove = (event) => {
+      moved ||= Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > 4;
+      if (moved) this.#pan(...this.#point(event).map((value, axis) => start[axis] - value));
+    };
+    this.node.onpointerup = this.node.onpointercancel = (event) => {
+      this.node.onpointermove = this.node.onpointerup = this.node.onpointercancel = null;
+      if (moved || event.type !== "pointerup") return;
+      if (this.adding) this.#add(start);
+      else if (cell) this.actions.pick(Number(cell.dataset.id));
+    };
+  }
+
+  #add(point) {
+    this.setAdding(false);
+    this.actions.add(this.image.name, ...point);
+  }
+
+  #key(event) {
+    const step = this.#span / (event.shiftKey ? 6 : 30);
+    const act = {
+      ArrowLeft: () => this.#pan(-step, 0),
+      ArrowRight: () => this.#pan(step, 0),
+      ArrowUp: () => this.#pan(0, -step),
+      ArrowDown: () => this.#pan(0, step),
+      "+": () => this.zoom(1 / 1.5),
+      "=": () => this.zoom(1 / 1.5),
+      "-": () => this.zoom(1.5),
+      Enter: () => this.#add(this.#middle),
+    }[event.key];
+    if (!act || !this.image || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    act();
+  }
+}

@@ -1,0 +1,182 @@
+// The galleries. Only the cells in view have elements, so their number does not matter.
+
+import { EXCLUDED } from "./cells.js";
+import { $, html, percent, swatch } from "./dom.js";
+import { address } from "./server.js";
+
+const [WIDE, HIGH, HEADING, MARGIN] = [140, 186, 44, 14];
+const DRAGGED = "application/x-leukoscope-cells";
+
+// Lets cells be dropped on `node`, which then calls `relabel`.
+export function takesCells(node, relabel) {
+  node.addEventListener("dragover", (event) => {
+    if (!event.dataTransfer.types.includes(DRAGGED)) return;
+    event.preventDefault();
+    node.classList.add("target");
+  });
+  node.addEventListener("dragleave", () => node.classList.remove("target"));
+  node.addEventListener("drop", (event) => {
+    node.classList.remove("target");
+    if (!event.dataTransfer.types.includes(DRAGGED)) return;
+    event.preventDefault();
+    relabel();
+  });
+  return node;
+}
+
+export class Gallery {
+  #nodes = new Map();
+  #sections = [];
+  pending = new Set();
+  guesses = false;
+
+  // `actions` has relabel(name), confirm() and selected().
+  constructor(cells, labels, actions) {
+    Object.assign(this, { cells, labels, actions, view: $("gallery") });
+    this.view.addEventListener("scroll", () => this.draw());
+    new ResizeObserver(() => this.layOut()).observe(this.view);
+  }
+
+  layOut() {
+    this.columns = Math.max(1, Math.floor((this.view.clientWidth - 2 * MARGIN + 8) / WIDE));
+    let top = 0;
+    this.#sections = [];
+    for (const [name, cells] of this.cells.groups) {
+      if (!cells.length) continue;
+      this.#sections.push({ name, cells, top });
+      top += HEADING + HIGH * Math.ceil(cells.length / this.columns);
+    }
+    $("sheet").style.height = `${top + MARGIN}px`;
+    this.draw();
+  }
+
+  draw() {
+    const [from, to] = [this.view.scrollTop - HIGH, this.view.scrollTop + this.view.clientHeight + HIGH];
+    const [old, wanted] = [this.#nodes, new Map()];
+    const place = (key, make, top) => {
+      const node = old.get(key) ?? $("sheet").appendChild(make());
+      node.style.top = `${top}px`;
+      wanted.set(key, node);
+      return node;
+    };
+    if (!this.#sections.length) {
+      const text = this.cells.byId.size ? "No cell needs a look." : "No cells were found.";
+      place(text, () => html("p", { class: "empty" }, text), 24);
+    }
+    for (const { name, cells, top } of this.#sections) {
+      if (top > to) break;
+      place(name, () => this.#heading(name), top).children[1].textContent = this.#tally(name, cells);
+      const first = Math.max(0, Math.floor((from - top - HEADING) / HIGH)) * this.columns;
+      for (let index = first; index < cells.length; index++) {
+        const y = top + HEADING + HIGH * Math.floor(index / this.columns);
+        if (y > to) break;
+        const node = place(cells[index].id, () => this.#tile(cells[index].id), y);
+        node.style.left = `${MARGIN + WIDE * (index % this.columns)}px`;
+        this.#dress(node, cells[index]);
+      }
+    }
+    for (const [key, node] of old) if (!wanted.has(key)) node.remove();
+    this.#nodes = wanted;
+    this.view.setAttribute("aria-activedescendant", `cell-${this.cells.current}`);
+  }
+
+  #tally(name, cells) {
+    const total = this.cells.totals[name];
+    return cells.length < total ? `${cells.length} of ${total}` : total;
+  }
+
+  title(name) {
+    return this.labels.get(name)?.title ?? "Excluded";
+  }
+
+  #heading(name) {
+    const confirmAll = () => {
+      this.cells.selectGroup(name);
+      this.actions.confirm();
+      this.view.focus();
+    };
+    const node = html(
+      "div",
+      { class: "heading", role: "presentation" },
+      html("span", {}, swatch(this.labels.get(name)?.colour ?? "#bbb"), this.title(name)),
+      html("span", { class: "quiet" }),
+      name !== EXCLUDED && html("button", { class: "small", tabindex: -1, click: confirmAll }, "Confirm all"),
+    );
+    return takesCells(node, () => this.actions.relabel(name));
+  }
+
+  #tile(id) {
+    const click = (event) => {
+      this.cells.select(id, event.shiftKey ? "range" : event.ctrlKey || event.metaKey ? "toggle" : "only");
+      this.actions.selected();
+    };
+    const dragstart = (event) => {
+      if (!this.cells.selected.has(id)) click({});
+      event.dataTransfer.setData(DRAGGED, "");
+    };
+    const node = html(
+      "div",
+      { id: `cell-${id}`, role: "option", draggable: "true", click, dragstart },
+      html("img", { src: address("thumbnail", { id }), alt: "" }),
+      html("span"),
+      html("span"),
+    );
+    return takesCells(node, () => {
+      if (!this.cells.selected.has(id)) this.actions.relabel(this.cells.byId.get(id).group);
+    });
+  }
+
+  #dress(node, cell) {
+    const states = {
+      cell: true,
+      flagged: cell.review,
+      reviewed: cell.reviewed && !cell.excluded,
+      pending: this.pending.has(cell.id),
+      current: cell.id === this.cells.current,
+    };
+    for (const [name, on] of Object.entries(states)) node.classList.toggle(name, Boolean(on));
+    const other = cell.runnerUp && this.title(cell.runnerUp).toLowerCase();
+    let lines = [cell.review || (this.guesses ? "" : percent(cell.confidence)), other && `or ${other}`];
+    if (cell.excluded) lines = ["Excluded", `was ${this.title(cell.label).toLowerCase()}`];
+    else if (cell.reviewed) lines = cell.label === cell.modelLabel ? ["Confirmed", ""] : ["Corrected", `from ${other}`];
+    lines.forEach((line, index) => (node.children[index + 1].textContent = line));
+    node.children[1].className = cell.review ? "reason" : "";
+    node.title = lines.filter(Boolean).join(", ");
+    node.dataset.label = cell.group;
+    node.setAttribute("aria-label", `${this.title(cell.group)}: ${node.title}`);
+    node.setAttribute("aria-selected", this.cells.selected.has(cell.id));
+  }
+
+  #find(id) {
+    const section = this.#sections.find((own) => own.name === this.cells.byId.get(id)?.group);
+    return section ? [section, section.cells.findIndex((cell) => cell.id === id)] : [];
+  }
+
+  // Scrolls no further than is needed to show the current cell, or with `toTop` puts it first.
+  reveal(toTop) {
+    const [section, index] = this.#find(this.cells.current);
+    if (section) {
+      const y = section.top + HEADING + HIGH * Math.floor(index / this.columns);
+      const lowest = y + HIGH - this.view.clientHeight;
+      this.view.scrollTop = toTop ? y - HEADING : Math.min(y - HEADING, Math.max(this.view.scrollTop, lowest));
+    }
+    this.draw();
+  }
+
+  // The cell to which a key moves from the current one; undefined for any other key.
+  neighbour(key) {
+    const { order, current } = this.cells;
+    const along = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[key];
+    if (along) return order[Math.max(0, Math.min(order.length - 1, order.indexOf(current) + along))];
+    const page = Math.max(1, Math.floor(this.view.clientHeight / HIGH));
+    const rows = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page }[key];
+    const [section, index] = this.#find(current);
+    if (!rows || !section) return undefined;
+    const lastRow = (own) => Math.floor((own.cells.length - 1) / this.columns);
+    const at = (own, row) => own.cells[Math.min(own.cells.length - 1, row * this.columns + (index % this.columns))].id;
+    const row = Math.floor(index / this.columns) + rows;
+    if (row >= 0 && row <= lastRow(section)) return at(section, row);
+    const beyond = this.#sections[this.#sections.indexOf(section) + Math.sign(rows)];
+    return beyond ? at(beyond, rows > 0 ? 0 : lastRow(beyond)) : current;
+  }
+}

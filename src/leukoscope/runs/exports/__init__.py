@@ -1,0 +1,1 @@
+"""A run for other tools. Each format has a file."""

@@ -1,0 +1,57 @@
+"""Differentials as a Matplotlib figure."""
+
+import io
+from collections.abc import Mapping, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from leukoscope.core.errors import UsageError
+from leukoscope.core.sample import Sample
+from leukoscope.core.taxonomy import LABELS
+from leukoscope.core.version import DISCLAIMER
+
+_MOST_SAMPLES, _COLUMNS = 24, 3
+
+
+class _Figure(Figure):
+    """A notebook shows it, whether or not pyplot has been imported."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(buffer := io.BytesIO(), format="png")
+        return buffer.getvalue()
+
+
+def plot_differentials(samples: Mapping[str, Sample], names: Sequence[str]) -> Figure:
+    """Draw a panel for each of ``names``, or for every sample."""
+    names = names or list(samples)
+    if unknown := [name for name in names if name not in samples]:
+        raise UsageError(f"The run has no sample {unknown[0]!r}.")
+    if not 0 < len(names) <= _MOST_SAMPLES:
+        raise UsageError(f"A plot takes 1 to {_MOST_SAMPLES} samples. Name those to draw.")
+    columns, rows = min(len(names), _COLUMNS), -(-len(names) // _COLUMNS)
+    figure = _Figure((5.5 * columns, 3.4 * rows), layout="constrained")
+    for number, name in enumerate(names, 1):
+        _draw(figure.add_subplot(rows, columns, number), samples[name])
+    figure.supxlabel(f"Lines are 95% intervals, grey bands reference ranges. {DISCLAIMER}", size=7)
+    return figure
+
+
+def _draw(axes: Axes, sample: Sample) -> None:
+    axes.set_title(f"{sample.name}\n{sample.summary}", size=9, parse_math=False)
+    if sample.doubt or not sample.white_cells:
+        axes.text(0.5, 0.5, "No differential", ha="center")
+        axes.set_axis_off()
+        return
+    for share in (share for share in sample.differential if not share.per_100):
+        label = LABELS[share.label]
+        assert share.percent is not None and share.low is not None and share.high is not None
+        if share.range_low is not None and share.range_high is not None:
+            axes.barh(
+                label.title, share.range_high - share.range_low, 0.9, share.range_low, color="0.9"
+            )
+        errors = [[share.percent - share.low], [share.high - share.percent]]
+        axes.barh(label.title, share.percent, 0.55, color=label.colour, xerr=errors, capsize=2)
+    axes.set(xlim=(0, 100), xlabel="% of white cells")
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,125 @@
+"""What adapting did for a lab's cells: cross-validated scores, a verdict and a card."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leukoscope.core.taxonomy import family
+from leukoscope.core.version import DISCLAIMER
+from leukoscope.evaluation.scores import LabelScores
+from leukoscope.methods.model import Model
+from leukoscope.methods.network.calibrated import CalibratedClassifier
+from leukoscope.methods.network.classifier import cell_window
+from leukoscope.methods.pca_gmm.morphology import describe_morphology
+from leukoscope.pipeline.decision import decide
+from leukoscope.pipeline.parallel import Progress, in_parallel
+from leukoscope.training.adaptation import Examples, fit_adaptation
+from leukoscope.training.lab_cells import LabCell
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """An adapted model, and what adapting did for the cells that it was given.
+
+    Attributes
+    ----------
+    before, after
+        The scores of the starting model, and cross-validated scores of the adapted one.
+    kept
+        The types of which there was no example. The model can still give them.
+    """
+
+    model: Model
+    before: LabelScores
+    after: LabelScores
+    kept: tuple[str, ...]
+
+    @property
+    def helps(self) -> bool:
+        """It gets more cells right, and is no worse on average over the types."""
+        before, after = self.before, self.after
+        return (
+            after.accuracy > before.accuracy and after.balanced_accuracy >= before.balanced_accuracy
+        )
+
+    @property
+    def verdict(self) -> str:
+        """What to make of the scores, in a sentence."""
+        if self.helps:
+            gain = round((self.after.accuracy - self.before.accuracy) * self.after.cells)
+            return f"Adapting helps: {gain} more of {self.after.cells} cells are right."
+        if self.before.accuracy == 1:
+            return "Adapting does not help: the model already gives every one of these labels."
+        return "Adapting does not help on these cells. Keep the old model, or label more cells."
+
+
+def scores_of_adapting(
+    classifier: CalibratedClassifier,
+    labels: tuple[str, ...],
+    cells: list[LabCell],
+    examples: Examples,
+) -> tuple[LabelScores, LabelScores]:
+    """Return the scores before, and those after by cross-validation."""
+
+    def fitted(rows: np.ndarray) -> CalibratedClassifier:
+        adaptation = fit_adaptation(classifier.head, labels, examples[rows])
+        return replace(classifier, labels=labels, adaptation=adaptation)
+
+    folds = _folds(cells)
+    pairs = (_pairs(fitted(folds != n), examples[folds == n]) for n in np.unique(folds))
+    after = LabelScores.of(pair for fold in pairs for pair in fold)
+    return LabelScores.of(_pairs(classifier, examples)), after
+
+
+def describe_examples(
+    cells: list[LabCell], classifier: CalibratedClassifier, report: Progress
+) -> Examples:
+    """Return what adapting needs to know of each cell."""
+
+    def describe(cell: LabCell) -> tuple[np.ndarray, np.ndarray]:
+        window = cell_window(cell.cutout.as_field(), cell.cutout.outline())
+        return classifier.all_views(window)[0], describe_morphology(cell.cutout)
+
+    embeddings, shapes = map(
+        np.array, zip(*in_parallel(describe, cells, progress=report), strict=True)
+    )
+    sharp = not any(cell.from_thumbnail for cell in cells)
+    return Examples(np.array([cell.label for cell in cells]), embeddings, shapes if sharp else None)
+
+
+def _folds(cells: list[LabCell]) -> np.ndarray:
+    """Deal whole groups out in the order of their types, or single cells if the groups are few."""
+    grouped = len({cell.group for cell in cells}) >= FOLDS
+    units = [cell.group if grouped else index for index, cell in enumerate(cells)]
+    types = {unit: family(cell.label) for unit, cell in zip(units, cells, strict=True)}
+    dealt = {unit: place % FOLDS for place, unit in enumerate(sorted(types, key=types.__getitem__))}
+    return np.array([dealt[unit] for unit in units])
+
+
+def _pairs(classifier: CalibratedClassifier, examples: Examples) -> list[tuple[str, str]]:
+    rows = classifier.judge(examples.embeddings, examples.shapes)[0].tolist()
+    answers = (decide(dict(zip(classifier.labels, row, strict=True))) for row in rows)
+    return list(zip(examples.labels.tolist(), answers, strict=True))
+
+
+def adapted_card(result: Adapted) -> str:
+    """Return the card of an adapted model."""
+    manifest = result.model.manifest
+    rows = (
+        f"| {name} | {sum(result.after.confusion[name].values())} "
+        f"| {100 * result.before.recall[name]:.1f} | {100 * recall:.1f} |"
+        for name, recall in result.after.recall.items()
+    )
+    lines = [
+        f"# Model card: {manifest.name}\n",
+        f"{DISCLAIMER}\n",
+        f"Made by `leukoscope adapt` from `{manifest.training['start']}`, whose card also "
+        "applies. It is for the microscope, camera and stain that its cells came from.\n",
+        f"{result.verdict} The scores after are cross-validated in {FOLDS} folds.\n",
+        "| type | cells | recall before, % | after, % |\n|---|---|---|---|",
+        *rows,
+        f"\nKept without an example: {', '.join(result.kept) or 'none'}.",
+    ]
+    return "\n".join(lines) + "\n"
