@@ -2,6 +2,7 @@
 
     python benchmarks/baseline.py GRAPH FOLDER SIDE WORKERS
 
+With `-` for GRAPH it only decodes, at full size, which gives the floor.
 One worker gives ONNX Runtime all cores. More workers take an image and one thread each.
 """
 
@@ -12,21 +13,27 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
-import onnxruntime
+
+
+def _session(graph: str, threads: int):
+    import onnxruntime  # the floor must not pay for it
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def runner(graph: str, side: int, workers: int) -> Callable[[Sequence[Path]], None]:
     """Load the graph, and return a function that runs it on files."""
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1 if workers > 1 else os.cpu_count()
     cv2.setNumThreads(1)
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    name = session.get_inputs()[0].name
+    session = None if graph == "-" else _session(graph, 1 if workers > 1 else os.cpu_count())
 
     def infer(path: Path) -> None:
-        blob = cv2.dnn.blobFromImage(cv2.imread(str(path)), 1 / 255, (side, side), swapRB=True)
-        session.run(None, {name: blob})
+        image = cv2.imread(str(path))
+        if session:
+            blob = cv2.dnn.blobFromImage(image, 1 / 255, (side, side), swapRB=True)
+            session.run(None, {session.get_inputs()[0].name: blob})
 
     def run(paths: Sequence[Path]) -> None:
         with ThreadPoolExecutor(workers) as pool:
@@ -36,4 +43,4 @@ def runner(graph: str, side: int, workers: int) -> Callable[[Sequence[Path]], No
 
 
 if __name__ == "__main__":
-    runner(sys.argv[1], int(sys.argv[3]), int(sys.argv[4]))(sorted(Path(sys.argv[2]).iterdir()))
+    runner(sys.argv[1], int(sys.argv[3]), int(sys.argv[4]))(sorted(Path(sys.argv[2]).rglob("*.*")))

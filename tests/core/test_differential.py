@@ -18,7 +18,7 @@ def test_ten_of_two_hundred_has_the_textbook_interval():
     assert (share.percent, round(share.low, 1), round(share.high, 1)) == (5, 2.4, 9.0)
 
 
-@given(st.integers(0, 300), st.integers(1, 300))
+@given(*[st.integers(least, 300) | st.integers(least, 10**6) for least in (0, 1)])
 def test_intervals_are_clopper_pearson(count, others):
     for hits in (count, count + others):
         expected = binomtest(hits, count + others).proportion_ci(method="exact")

@@ -1,6 +1,6 @@
 import pytest
 
-from leukoscope.core.taxonomy import LABELS, family, is_a, parse_label
+from leukoscope.core.taxonomy import _SPELLINGS, LABELS, family, is_a, parse_label
 
 
 @pytest.mark.parametrize("label", LABELS.values(), ids=LABELS)

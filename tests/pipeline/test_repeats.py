@@ -64,3 +64,12 @@ def test_two_samples_are_never_compared(sample):
 
 def test_different_real_cells_are_not_joined(data):
     assert counts(sorted(data.glob("cells/barcelona/lymphocyte/*"))[:300])[1] == 0
+
+
+@pytest.mark.parametrize("overlap", [90, 400])
+def test_crowded_fields_that_overlap_give_the_count_of_the_whole(overlap):
+    wide = draw_field(["monocyte", "segmented_neutrophil"] * 20, width=1400, height=700).image
+    parts = [wide[:, : 700 + overlap // 2], retaken(wide[:, 700 - overlap // 2 :])]
+    counted, repeats = counts(parts)
+    assert counted == pytest.approx(counts(wide)[0], abs=1)
+    assert repeats >= 3

@@ -26,7 +26,22 @@ def classify(
     Classifications
         One for each image, in order. An image that cannot be read has an ``error``.
     """
+    return classify_inputs(inputs, model, pixel_size_um, workers, progress, reasons=True)
+
+
+def classify_inputs(
+    inputs: Inputs,
+    model: ModelSource,
+    pixel_size_um: float | None,
+    workers: int | None,
+    progress: Progress | None,
+    *,
+    reasons: bool,
+) -> Classifications:
+    """Do the work of :func:`classify`, with or without the ``reasons`` for review."""
     check_pixel_size(pixel_size_um)
     sources = list_sources(inputs)
-    answer = partial(classify_image, model=load_model(model), pixel_size_um=pixel_size_um)
+    answer = partial(
+        classify_image, model=load_model(model), pixel_size_um=pixel_size_um, reasons=reasons
+    )
     return Classifications(in_parallel(answer, sources, workers=workers, progress=progress))

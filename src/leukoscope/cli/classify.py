@@ -21,12 +21,9 @@ def classify(
     from leukoscope.runs.tables import to_csv
 
     with working() as progress:
-        answers = classifying.classify(
-            inputs,
-            model=model,
-            pixel_size_um=pixel_size,
-            workers=workers,
-            progress=partial(progress, "classifying"),
+        report = partial(progress, "classifying")
+        answers = classifying.classify_inputs(
+            inputs, model, pixel_size, workers, report, reasons=as_json
         )
     if as_json:
         print_json([asdict(answer) for answer in answers])

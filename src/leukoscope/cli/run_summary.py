@@ -63,7 +63,7 @@ def _table(sample: Sample) -> Table:
         table.add_row(
             LABELS[share.label].title,
             str(share.count),
-            f"{share.percent:.1f}{' per 100' if share.per_100 else '%'}",
+            f"{share.rounded}{' per 100' if share.per_100 else '%'}",
             f"{share.low:.1f} - {share.high:.1f}",
             *[f"{share.absolute or 0:.2f}"] * absolute,
             style="" if share.count else "dim",

@@ -42,6 +42,11 @@ class Share:
     range_high: float | None = None
     flag: str = ""
 
+    @property
+    def rounded(self) -> str:
+        """``percent`` as people are shown it: to one decimal, and rounded only once."""
+        return f"{100 * self.count / self.white_cells:.1f}" if self.white_cells else ""
+
 
 class Differential(Table[Share]):
     """A line for each label of each sample, and the table in ``differential.csv``."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -65,7 +66,7 @@ class Outline:
     nucleus: tuple[Polygon, ...] = ()
     cut_off: bool = False
 
-    @property
+    @cached_property
     def box(self) -> Box:
         """The whole pixels that the cell spans."""
         (x0, y0), (x1, y1) = self.cell.min(axis=0).tolist(), self.cell.max(axis=0).tolist()

@@ -4,6 +4,7 @@ Cells of one type look alike, but no two share their chromatin and the red cells
 cheap signature that ignores rotation proposes pairs, and aligned fine detail decides.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -87,20 +88,25 @@ def same_whole_cell(first: Sighting, second: Sighting, degrees: float) -> bool:
     return _agree(first, second, matrix)
 
 
-def same_cut_cell(cut: Sighting, other: Sighting) -> bool:
-    """Compare a cell at the edge of its image with one in a field that was moved, not turned."""
+def best_shift(cut: Sighting, other: Sighting) -> tuple[float, tuple[int, int]] | None:
+    """Return how well, and by what shift, a cut cell fits another; None if it does not."""
     x, y, width, height = cv2.boundingRect(cut.seen)
     reach = SIDE_PX // 4
     around = cv2.copyMakeBorder(other.detail, *(reach,) * 4, cv2.BORDER_CONSTANT)
     around = around[y : y + height + 2 * reach, x : x + width + 2 * reach]
     if not width * height:
-        return False
+        return None
     part = cut.detail[y : y + height, x : x + width]
     _, best, _, (left, top) = cv2.minMaxLoc(cv2.matchTemplate(around, part, cv2.TM_CCOEFF_NORMED))
-    shift = np.array([left, top]) - reach
+    shift = left - reach, top - reach
     # A neighbour of the cell matches too, since it has the same surroundings.
-    if best < 0.4 or np.hypot(*(cut.centre + shift - other.centre)) > other.radius:
-        return False
+    if best < 0.4 or math.dist(np.add(cut.centre, shift), other.centre) > other.radius:
+        return None
+    return best, shift
+
+
+def same_cut_cell(cut: Sighting, other: Sighting, shift: tuple[int, int]) -> bool:
+    """Compare a cell at the edge of its image with one in a field that was moved, not turned."""
     return _agree(cut, other, np.column_stack([np.eye(2), shift]))
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leukoscope.core.field import CLASSIFIABLE_RED_CELL_PX, Field, Outline
 from leukoscope.core.protocols import Classifier
@@ -34,25 +34,36 @@ class Answer:
         return max(others, key=self.probabilities.__getitem__, default="")
 
 
-def label_cells(classifier: Classifier, field: Field, outlines: Sequence[Outline]) -> list[Answer]:
-    """Classify each of ``outlines``, decide on its label, and say why it may need a look."""
+def label_cells(
+    classifier: Classifier, field: Field, outlines: Sequence[Outline], *, reasons: bool = True
+) -> list[Answer]:
+    """Classify each of ``outlines``, decide on its label, and give any ``reasons`` for a look."""
     answers = []
     for outline, opinion in zip(outlines, classifier.classify(field, outlines), strict=True):
         probabilities = dict(zip(classifier.labels, opinion.probabilities.tolist(), strict=True))
-        label, window = decide(probabilities), quality_window(field, outline)
-        coarse, cell = field.red_cell_px < CLASSIFIABLE_RED_CELL_PX, is_nucleated(label)
-        reasons = {
-            Reason.POSSIBLE_BLAST: label == "blast"
-            or probabilities.get("blast", 0) >= _POSSIBLE_BLAST,
-            Reason.UNSURE: type_confidence(probabilities, label) < _UNSURE,
-            Reason.UNFAMILIAR: cell and not (opinion.familiar and has_romanowsky_hue(window)),
-            Reason.BLURRED: cell and not coarse and is_blurred(window),
-            Reason.CUT_OFF: outline.cut_off,
-            Reason.LOW_MAGNIFICATION: coarse,
-        }
-        review = join_reasons(reason for reason, applies in reasons.items() if applies)
-        answers.append(Answer(label, probabilities, review))
+        answer = Answer(decide(probabilities), probabilities, "")
+        if reasons:
+            answer = replace(answer, review=_review(answer, field, outline, opinion.familiar))
+        answers.append(answer)
     return answers
+
+
+def _review(answer: Answer, field: Field, outline: Outline, familiar: bool) -> str:
+    label, probabilities, window = (
+        answer.label,
+        answer.probabilities,
+        quality_window(field, outline),
+    )
+    coarse, cell = field.red_cell_px < CLASSIFIABLE_RED_CELL_PX, is_nucleated(label)
+    reasons = {
+        Reason.POSSIBLE_BLAST: label == "blast" or probabilities.get("blast", 0) >= _POSSIBLE_BLAST,
+        Reason.UNSURE: type_confidence(probabilities, label) < _UNSURE,
+        Reason.UNFAMILIAR: cell and not (familiar and has_romanowsky_hue(window)),
+        Reason.BLURRED: cell and not coarse and is_blurred(window),
+        Reason.CUT_OFF: outline.cut_off,
+        Reason.LOW_MAGNIFICATION: coarse,
+    }
+    return join_reasons(reason for reason, applies in reasons.items() if applies)
 
 
 def _by_family(probabilities: Mapping[str, float]) -> dict[str, float]:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from heapq import nlargest
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from leukoscope.imaging.light import optical_density
 from leukoscope.imaging.likeness import (
     SIDE_PX,
     Sighting,
+    best_shift,
     same_cut_cell,
     same_whole_cell,
     signatures,
@@ -25,6 +27,8 @@ _CANDIDATES = 3
 _ALIKE = 0.5
 #: A cut cell has no signature, so it is sought only in this many images before and after its own.
 _NEARBY_IMAGES = 3
+#: So many whole cells that two images share may have gone unjoined.
+_UNJOINED = 2
 _BLOCK, _HELD = 128, 1024
 
 
@@ -40,37 +44,12 @@ def find_repeats(images: Sequence[ImageResult], fill: Callable[[Cell], Cell]) ->
     """
     if sum(bool(image.sightings) for image in images) < 2:
         return {}
-    places = [(number, cell) for number, image in enumerate(images) for cell in image.sightings]
-    places.sort(key=lambda place: (place[1].outline.cut_off, place[0], place[1].box))
-    prints = [0] * len(places)
-
-    @lru_cache(_HELD)
-    def sight(index: int) -> Sighting:
-        number, cell = places[index][0], fill(places[index][1])
-        prints[index] = hash(cell.thumbnail)
-        return _sighting(cell, images[number])
-
-    # For each cell: the first that it repeats, and for that one, the images that show it.
-    first = list(range(len(places)))
-    shown: dict[int, set[int]] = {}
-    for index, rivals in _candidates(places, sight, prints):
-        number = places[index][0]
-        for rival, degrees in rivals:
-            seen_in = shown.get(first[rival], {places[rival][0]})
-            # One image does not show a cell twice.
-            if number not in seen_in and (
-                prints[index] == prints[rival]
-                or (
-                    same_cut_cell(sight(index), sight(rival))
-                    if degrees is None
-                    else same_whole_cell(sight(index), sight(rival), degrees)
-                )
-            ):
-                first[index], shown[first[rival]] = first[rival], seen_in | {number}
-                break
+    joining = _Joining(images, fill)
+    joining.join_whole_cells()
+    joining.join_cut_cells()
     groups = defaultdict(list)
-    for (_, cell), to in zip(places, first, strict=True):
-        groups[to].append(cell)
+    for cell, first in zip(joining.cells, joining.first, strict=True):
+        groups[first].append(cell)
     return {
         cell.id: kept.id
         for group in groups.values()
@@ -80,24 +59,89 @@ def find_repeats(images: Sequence[ImageResult], fill: Callable[[Cell], Cell]) ->
     }
 
 
-def _candidates(
-    places: Sequence[tuple[int, Cell]], sight: Callable[[int], Sighting], prints: Sequence[int]
-) -> Iterator[tuple[int, Sequence[tuple[int, float | None]]]]:
-    """Yield each cell in turn, with the earlier ones that it might repeat, and at what angle."""
-    whole = sum(not cell.outline.cut_off for _, cell in places)
-    spectra = np.array([sight(index).spectrum for index in range(whole)])
-    if whole:
-        yield from _alike(spectra)
-    by_image: dict[int, list[int]] = defaultdict(list)
-    copies: dict[int, int] = {}
-    for index, (number, _) in enumerate(places):
-        if index >= whole:
-            sight(index)
-            near = range(number - _NEARBY_IMAGES, number + _NEARBY_IMAGES + 1)
-            copy = [copies[prints[index]]] if prints[index] in copies else []
-            yield index, [(r, None) for r in copy + [r for other in near for r in by_image[other]]]
-        by_image[number].append(index)
-        copies.setdefault(prints[index], index)
+class _Joining:
+    """The sightings of a sample, whole ones first, and for each the ``first`` that it repeats."""
+
+    def __init__(self, images: Sequence[ImageResult], fill: Callable[[Cell], Cell]) -> None:
+        places = [(number, cell) for number, image in enumerate(images) for cell in image.sightings]
+        places.sort(key=lambda place: (place[1].outline.cut_off, place[0], place[1].box))
+        self._numbers, self.cells = [n for n, _ in places], [cell for _, cell in places]
+        self.first = list(range(len(places)))
+        self._images, self._fill = images, fill
+        self._whole = sum(not cell.outline.cut_off for cell in self.cells)
+        self._shown: dict[int, set[int]] = {}
+        self._prints = [0] * len(places)
+        self._sight = lru_cache(_HELD)(self._read)
+
+    def _read(self, index: int) -> Sighting:
+        cell = self._fill(self.cells[index])
+        self._prints[index] = hash(cell.thumbnail)
+        return _sighting(cell, self._images[self._numbers[index]])
+
+    def _shown_in(self, index: int) -> set[int]:
+        """Return the images that are known to show a cell."""
+        return self._shown.setdefault(self.first[index], {self._numbers[self.first[index]]})
+
+    def _join(self, index: int, rival: int, same: Callable[[Sighting, Sighting], bool]) -> bool:
+        # One image does not show a cell twice.
+        joined = self._numbers[index] not in self._shown_in(rival) and (
+            self._prints[index] == self._prints[rival]
+            or same(self._sight(index), self._sight(rival))
+        )
+        if joined:
+            self._shown_in(rival).add(self._numbers[index])
+            self.first[index] = self.first[rival]
+        return joined
+
+    def join_whole_cells(self) -> None:
+        """Seek each among all the earlier ones, at any angle."""
+        spectra = np.array([self._sight(index).spectrum for index in range(self._whole)])
+        for index, rivals in _alike(spectra) if self._whole else ():
+            any(self._join(index, r, partial(same_whole_cell, degrees=d)) for r, d in rivals)
+
+    def join_cut_cells(self) -> None:
+        """Seek each among the cells of nearby images, and among copies."""
+        earlier: dict[int, list[int]] = defaultdict(list)
+        copies: dict[int, int] = {}
+        for index, number in enumerate(self._numbers):
+            if index >= self._whole:
+                cut = self._sight(index)
+                if not (
+                    self._prints[index] in copies
+                    and self._join(index, copies[self._prints[index]], lambda *_: True)
+                ):
+                    own = [i for i in earlier[number] if i < self._whole]
+                    near = {*range(number - _NEARBY_IMAGES, number + _NEARBY_IMAGES + 1)} - {number}
+                    rivals = (
+                        r for n in sorted(near) for r in self._possible(index, own, earlier[n])
+                    )
+                    fits = [(fit, r) for r in rivals if (fit := best_shift(cut, self._sight(r)))]
+                    best = nlargest(_CANDIDATES, fits)
+                    any(
+                        self._join(index, r, partial(same_cut_cell, shift=fit[1]))
+                        for fit, r in best
+                    )
+            earlier[number].append(index)
+            copies.setdefault(self._prints[index], index)
+
+    def _possible(self, index: int, own: Sequence[int], rivals: list[int]) -> list[int]:
+        """Drop the rivals by which their image would hold whole cells that it was not seen to."""
+        if len(own) <= _UNJOINED or not rivals:
+            return rivals
+        other = self._numbers[rivals[0]]
+        strangers = [i for i in own if other not in self._shown_in(i)]
+        if len(strangers) <= max(_UNJOINED, len(own) - 2):
+            return rivals  # the two images overlap, or the test cannot tell
+        here, there = self._images[self._numbers[index]], self._images[other]
+        assert here.red_cell_px and there.red_cell_px
+        offsets = (self._middles(strangers) - self._middles([index])) / here.red_cell_px
+        points = self._middles(rivals)[:, None] / there.red_cell_px + offsets
+        size = np.array([there.width, there.height]) / there.red_cell_px
+        inside = ((points > 1.5) & (points < size - 1.5)).all(axis=2).sum(axis=1)
+        return [rival for rival, number in zip(rivals, inside, strict=True) if number <= _UNJOINED]
+
+    def _middles(self, indices: Sequence[int]) -> Array:
+        return np.array([self.cells[index].box.centre for index in indices])
 
 
 def _alike(spectra: Array) -> Iterator[tuple[int, Sequence[tuple[int, float]]]]:

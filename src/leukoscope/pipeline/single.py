@@ -8,20 +8,25 @@ from pathlib import Path
 import numpy as np
 
 from leukoscope.core.arrays import RGB
+from leukoscope.core.box import Box
 from leukoscope.core.errors import ImageError
-from leukoscope.core.field import RED_CELL_UM, Field, Outline
+from leukoscope.core.field import RED_CELL_UM, Field, Outline, Place
 from leukoscope.core.protocols import Finder
 from leukoscope.core.table import Row, Table
 from leukoscope.imaging.cutouts import guessed_outline
-from leukoscope.imaging.light import measure_view
+from leukoscope.imaging.light import View, measure_view
 from leukoscope.io.images import read_image
 from leukoscope.io.inputs import Source, printable
+from leukoscope.methods.assembly import NETWORK
 from leukoscope.methods.model import Model
 from leukoscope.pipeline.decision import label_cells
 from leukoscope.pipeline.field import measure_smear
 
 #: How many red cells a single-cell image spans when it shows nothing to measure.
 _USUAL_WIDTH_RED_CELLS = 3
+#: Just under 64 px for the finder, and room for all but the largest cells.
+_MIDDLE_RED_CELLS = 2.87
+_GLANCE_SUPPORT = 0.8
 
 
 @dataclass(frozen=True)
@@ -47,10 +52,10 @@ class Classifications(Table[Classification]):
 
 
 def locate_cell(
-    image: RGB, model: Model, pixel_size_um: float | None = None
+    image: RGB, model: Model, pixel_size_um: float | None = None, view: View | None = None
 ) -> tuple[Field, Outline]:
     """Measure a single-cell image and outline the cell that it is about."""
-    view = measure_view(image)
+    view = view or measure_view(image)
     if pixel_size_um is not None:
         red_cell_px = RED_CELL_UM / pixel_size_um
     elif (reading := model.ruler.read(view)).is_smear:
@@ -79,16 +84,36 @@ def _distance(outline: Outline, point: Iterable[float]) -> float:
     return math.dist(outline.box.centre, point)
 
 
+def _locate_at_a_glance(view: View, model: Model) -> tuple[Field, Outline] | None:
+    """Measure one patch and search only the middle, which is enough for most single cells."""
+    image, reading = view.levels[0], model.ruler.glance(view)
+    if reading.support < _GLANCE_SUPPORT:
+        return None
+    measured = measure_smear(image, reading.red_cell_px, view)
+    x, y = image.shape[1] / 2, image.shape[0] / 2
+    part = Box(x, y, x, y).grown(_MIDDLE_RED_CELLS / 2 * reading.red_cell_px)
+    x0, y0, x1, y1 = map(int, part.clipped(*image.shape[1::-1]))
+    middle = Field(image[y0:y1, x0:x1], reading.red_cell_px, measured.glass_at(x, y)[None, None])
+    for outline in model.finder.find(middle):
+        if not outline.cut_off and outline.box.holds(x - x0, y - y0):
+            return measured, outline.moved(Place(1, x0, y0).to_file)
+    return None
+
+
 def classify_image(
-    source: Source, model: Model, *, pixel_size_um: float | None = None
+    source: Source, model: Model, *, pixel_size_um: float | None = None, reasons: bool = True
 ) -> Classification:
-    """Classify the cell in one image."""
+    """Classify the cell in one image. Leaving out the ``reasons`` for review saves time."""
     name = printable(source.content) if isinstance(source.content, Path) else source.name
     try:
-        measured, outline = locate_cell(read_image(source.content), model, pixel_size_um)
+        image = read_image(source.content)
+        view = measure_view(image)
+        quick = model.manifest.method == NETWORK and not pixel_size_um and view.lit is None
+        found = _locate_at_a_glance(view, model) if quick else None
+        measured, outline = found or locate_cell(image, model, pixel_size_um, view)
     except ImageError as error:
         return Classification(name, error=str(error))
-    (answer,) = label_cells(model.classifier, measured, [outline])
+    (answer,) = label_cells(model.classifier, measured, [outline], reasons=reasons)
     return Classification(
         name, answer.label, answer.confidence, None, answer.probabilities, answer.review
     )

@@ -78,7 +78,7 @@ def heading(seen: Seen) -> Json:
         "signature": sample.notes.signature and asdict(sample.notes.signature),
         "whiteCellCount": sample.notes.white_cell_count,
         "ranges": sample.ranges.name,
-        "differential": list(sample.differential.rows()),
+        "differential": [asdict(s) | {"rounded": s.rounded} for s in sample.differential],
     }
 
 

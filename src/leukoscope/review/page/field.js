@@ -115,7 +115,8 @@ export class FieldView {
     $("outlines").setAttribute("font-size", (12 * this.#span) / $("viewer").clientWidth);
     $("scale-bar").hidden = !this.image.redCell;
     const spanUm = (this.#span / this.image.redCell) * RED_CELL_UM;
-    const barUm = 10 ** Math.floor(Math.log10(spanUm / 2.5));
+    const unit = 10 ** Math.floor(Math.log10(spanUm / 3));
+    const barUm = unit * [5, 2, 1].find((n) => n * unit <= spanUm / 3 || n === 1);
     $("scale-bar").textContent = `${barUm} µm`;
     $("scale-bar").style.width = `${(100 * barUm) / spanUm}%`;
     this.#drawOutlines();

@@ -4,7 +4,7 @@ import { EXCLUDED } from "./cells.js";
 import { $, html, percent, swatch } from "./dom.js";
 import { address } from "./server.js";
 
-const [WIDE, HIGH, HEADING, MARGIN] = [140, 186, 44, 14];
+const [NARROWEST, GAP, CAPTION, HEADING, MARGIN] = [116, 6, 50, 44, 14];
 const DRAGGED = "application/x-leukoscope-cells";
 
 // Lets cells be dropped on `node`, which then calls `relabel`.
@@ -38,20 +38,24 @@ export class Gallery {
   }
 
   layOut() {
-    this.columns = Math.max(1, Math.floor((this.view.clientWidth - 2 * MARGIN + 8) / WIDE));
+    const room = Math.max(NARROWEST, this.view.clientWidth - 2 * MARGIN + GAP);
+    this.columns = Math.floor(room / NARROWEST);
+    this.wide = Math.floor(room / this.columns);
+    this.high = this.wide + CAPTION;
+    $("sheet").style.setProperty("--side", `${this.wide - GAP}px`);
     let top = 0;
     this.#sections = [];
     for (const [name, cells] of this.cells.groups) {
       if (!cells.length) continue;
       this.#sections.push({ name, cells, top });
-      top += HEADING + HIGH * Math.ceil(cells.length / this.columns);
+      top += HEADING + this.high * Math.ceil(cells.length / this.columns);
     }
     $("sheet").style.height = `${top + MARGIN}px`;
     this.draw();
   }
 
   draw() {
-    const [from, to] = [this.view.scrollTop - HIGH, this.view.scrollTop + this.view.clientHeight + HIGH];
+    const [from, to] = [this.view.scrollTop - this.high, this.view.scrollTop + this.view.clientHeight + this.high];
     const [old, wanted] = [this.#nodes, new Map()];
     const place = (key, make, top) => {
       const node = old.get(key) ?? $("sheet").appendChild(make());
@@ -65,13 +69,16 @@ export class Gallery {
     }
     for (const { name, cells, top } of this.#sections) {
       if (top > to) break;
-      place(name, () => this.#heading(name), top).children[1].textContent = this.#tally(name, cells);
-      const first = Math.max(0, Math.floor((from - top - HEADING) / HIGH)) * this.columns;
+      // A heading stays in view for as long as its cells do.
+      const lowest = top + this.high * Math.ceil(cells.length / this.columns);
+      const heading = place(name, () => this.#heading(name), Math.min(lowest, Math.max(top, this.view.scrollTop)));
+      heading.children[1].textContent = this.#tally(name, cells);
+      const first = Math.max(0, Math.floor((from - top - HEADING) / this.high)) * this.columns;
       for (let index = first; index < cells.length; index++) {
-        const y = top + HEADING + HIGH * Math.floor(index / this.columns);
+        const y = top + HEADING + this.high * Math.floor(index / this.columns);
         if (y > to) break;
         const node = place(cells[index].id, () => this.#tile(cells[index].id), y);
-        node.style.left = `${MARGIN + WIDE * (index % this.columns)}px`;
+        node.style.left = `${MARGIN + this.wide * (index % this.columns)}px`;
         this.#dress(node, cells[index]);
       }
     }
@@ -136,7 +143,7 @@ export class Gallery {
     };
     for (const [name, on] of Object.entries(states)) node.classList.toggle(name, Boolean(on));
     const other = cell.runnerUp && this.title(cell.runnerUp).toLowerCase();
-    let lines = [cell.review || (this.guesses ? "" : percent(cell.confidence)), other && `or ${other}`];
+    let lines = [cell.review || (this.guesses ? "" : percent(cell.confidence)), other && (cell.review || cell.confidence < 0.9) ? `or ${other}` : ""];
     if (cell.excluded) lines = ["Excluded", `was ${this.title(cell.label).toLowerCase()}`];
     else if (cell.reviewed) lines = cell.label === cell.modelLabel ? ["Confirmed", ""] : ["Corrected", `from ${other}`];
     lines.forEach((line, index) => (node.children[index + 1].textContent = line));
@@ -156,8 +163,8 @@ export class Gallery {
   reveal(toTop) {
     const [section, index] = this.#find(this.cells.current);
     if (section) {
-      const y = section.top + HEADING + HIGH * Math.floor(index / this.columns);
-      const lowest = y + HIGH - this.view.clientHeight;
+      const y = section.top + HEADING + this.high * Math.floor(index / this.columns);
+      const lowest = y + this.high - this.view.clientHeight;
       this.view.scrollTop = toTop ? y - HEADING : Math.min(y - HEADING, Math.max(this.view.scrollTop, lowest));
     }
     this.draw();
@@ -168,7 +175,7 @@ export class Gallery {
     const { order, current } = this.cells;
     const along = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[key];
     if (along) return order[Math.max(0, Math.min(order.length - 1, order.indexOf(current) + along))];
-    const page = Math.max(1, Math.floor(this.view.clientHeight / HIGH));
+    const page = Math.max(1, Math.floor(this.view.clientHeight / this.high));
     const rows = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page }[key];
     const [section, index] = this.#find(current);
     if (!rows || !section) return undefined;

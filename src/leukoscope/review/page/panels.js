@@ -52,7 +52,7 @@ function showDifferential(heading, labels, totals) {
     row.classList.toggle("none", !totals[name]);
     count.textContent = totals[name];
     const arrow = { high: "▲ ", low: "▼ " }[share?.flag] ?? "";
-    value.textContent = share ? `${arrow}${share.percent.toFixed(1)}${share.per_100 ? "*" : ""}` : "";
+    value.textContent = share ? `${arrow}${share.rounded}${share.per_100 ? "*" : ""}` : "";
     value.className = arrow ? "flag" : "";
     interval.textContent = share ? `${share.low.toFixed(0)}–${share.high.toFixed(0)}` : "";
     const range = share?.range_low != null && `Reference range ${share.range_low} to ${share.range_high}%`;
