@@ -42,7 +42,27 @@ def test_pytorch_and_the_shipped_graph_agree(part, drawn):
     output = Network(model.weights[f"{part}.onnx"])(images)
     if part == "classifier":  # its graph ends before the last layer
         output = output @ model.classifier.head.weights + model.classifier.head.bias
-    assert np.allclose(output, expected.softmax(1) if part == "ruler" else expected, atol=2e-3)
+    error = 0.15 if part == "classifier" else 2e-3  # it multiplies in eight bits
+    assert np.allclose(output, expected.softmax(1) if part == "ruler" else expected, atol=error)
+
+
+@pytest.mark.parametrize("size", [64, 96])
+def test_the_rewired_backbone_is_timms_in_training_and_after(size):
+    import timm
+
+    torch.manual_seed(0)
+    ours, plain = (
+        networks.ClassifierNet(3).backbone,
+        timm.create_model(networks.BACKBONE, num_classes=3),
+    )
+    with torch.no_grad():
+        for name, weight in ours.named_parameters():
+            if name.endswith("gamma"):
+                weight.fill_(1)
+        plain.load_state_dict(ours.state_dict())
+        images = torch.randn(2, 3, size, size)
+        for training in (True, False):
+            assert torch.allclose(ours.train(training)(images), plain(images), atol=1e-4)
 
 
 def test_training_learns_the_labels_it_is_given(tmp_path, single_cells, run):

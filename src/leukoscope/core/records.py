@@ -38,6 +38,8 @@ class ImageResult:
         For a slide: the parts of the monolayer in which cells were counted. None for a field.
     digest
         A hash of its file.
+    blast_lift
+        The factor by which its sample's many blasts have raised each cell's odds of being one.
     """
 
     sample: str
@@ -54,6 +56,7 @@ class ImageResult:
     excluded: tuple[Cell, ...] = field(default=(), repr=False)
     region: tuple[Box, ...] | None = field(default=None, repr=False)
     digest: str | None = field(default=None, repr=False)
+    blast_lift: float = field(default=1.0, repr=False)
 
     @property
     def sightings(self) -> tuple[Cell, ...]:

@@ -168,6 +168,8 @@ class Sample:
                 f"{counted(blasts, 'cell')} classified as blast. Blasts are not expected in "
                 f"healthy blood{caution * unseen}."
             )
+        if self.images and self.images[0].blast_lift > 1:
+            yield "Many cells look like blasts, so doubtful ones are more readily counted as such."
         if not self.white_cells:
             yield "No white cells were found, so there is no differential."
             return

@@ -32,6 +32,7 @@ def read_ranges(path: Path) -> Ranges:
         rows = [
             (f"{path}, line {line}", row["label"], row["low"], row["high"])
             for line, row in read_rows(path, _COLUMNS, ("label", "low", "high"))
+            if row["label"] or {row["low"], row["high"]} - {"%", ""}  # not a row of units
         ]
     labels, limits = parse_labels((row[1] for row in rows), path), {}
     for where, spelling, low, high in rows:

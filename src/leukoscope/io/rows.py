@@ -68,5 +68,5 @@ def _rows(
                 for row in reader
                 if any(cell.strip() for cell in row) and row != cells
             ]
-    names = " and ".join(map(repr, required))
+    names = f"{', '.join(map(repr, required[:-1]))} and {required[-1]!r}"
     raise LabelError(f"{path}: no header row names the columns {names}. Add one.")

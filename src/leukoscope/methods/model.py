@@ -9,13 +9,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from leukoscope.core.errors import ModelError
 from leukoscope.core.protocols import Classifier, Finder
 from leukoscope.core.taxonomy import LABELS
 from leukoscope.methods.assembly import METHODS, WEIGHTS, assemble
+from leukoscope.methods.network.calibrated import CalibratedClassifier
 from leukoscope.methods.network.ruler import Ruler
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 CARD = "CARD.md"
 #: All that writing a model may replace.
@@ -73,6 +76,15 @@ class Model:
     ruler: Ruler = field(repr=False)
     finder: Finder = field(repr=False)
     classifier: Classifier = field(repr=False)
+
+    @property
+    def usual_blast_share(self) -> float:
+        """The share of blasts that its probabilities presume; 0 if that is not known."""
+        own = self.classifier
+        if not isinstance(own, CalibratedClassifier):
+            return 0
+        taught = own.adaptation and np.isinf(own.adaptation.blast_offset)
+        return 0 if taught else float(own.head.blast_share)
 
 
 ModelSource: TypeAlias = Model | str | os.PathLike[str]

@@ -1,8 +1,8 @@
 """From a classifier's probabilities to a label, and the reasons to doubt it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from leukoscope.core.field import CLASSIFIABLE_RED_CELL_PX, Field, Outline
 from leukoscope.core.protocols import Classifier
@@ -37,33 +37,43 @@ class Answer:
 def label_cells(
     classifier: Classifier, field: Field, outlines: Sequence[Outline], *, reasons: bool = True
 ) -> list[Answer]:
-    """Classify each of ``outlines``, decide on its label, and give any ``reasons`` for a look."""
+    """Classify each of ``outlines``, decide on its label, and say why it may need a look.
+
+    Without ``reasons``, its picture is not judged.
+    """
     answers = []
     for outline, opinion in zip(outlines, classifier.classify(field, outlines), strict=True):
         probabilities = dict(zip(classifier.labels, opinion.probabilities.tolist(), strict=True))
-        answer = Answer(decide(probabilities), probabilities, "")
-        if reasons:
-            answer = replace(answer, review=_review(answer, field, outline, opinion.familiar))
-        answers.append(answer)
+        label = decide(probabilities)
+        faults = _faults(field, outline, is_nucleated(label), opinion.familiar) if reasons else ()
+        answers.append(_answer(label, probabilities, faults))
     return answers
 
 
-def _review(answer: Answer, field: Field, outline: Outline, familiar: bool) -> str:
-    label, probabilities, window = (
-        answer.label,
-        answer.probabilities,
-        quality_window(field, outline),
-    )
-    coarse, cell = field.red_cell_px < CLASSIFIABLE_RED_CELL_PX, is_nucleated(label)
-    reasons = {
+def decide_again(probabilities: dict[str, float], review: str) -> Answer:
+    """Answer from new probabilities. What ``review`` says of the cell's picture still holds."""
+    kept = [r for r in Reason if r in review and r not in (Reason.POSSIBLE_BLAST, Reason.UNSURE)]
+    return _answer(decide(probabilities), probabilities, kept)
+
+
+def _answer(label: str, probabilities: dict[str, float], faults: Collection[Reason]) -> Answer:
+    doubts = {
         Reason.POSSIBLE_BLAST: label == "blast" or probabilities.get("blast", 0) >= _POSSIBLE_BLAST,
         Reason.UNSURE: type_confidence(probabilities, label) < _UNSURE,
-        Reason.UNFAMILIAR: cell and not (familiar and has_romanowsky_hue(window)),
-        Reason.BLURRED: cell and not coarse and is_blurred(window),
+    }
+    review = join_reasons(reason for reason in Reason if doubts.get(reason) or reason in faults)
+    return Answer(label, probabilities, review)
+
+
+def _faults(field: Field, outline: Outline, nucleated: bool, familiar: bool) -> list[Reason]:
+    window, coarse = quality_window(field, outline), field.red_cell_px < CLASSIFIABLE_RED_CELL_PX
+    faults = {
+        Reason.UNFAMILIAR: nucleated and not (familiar and has_romanowsky_hue(window)),
+        Reason.BLURRED: nucleated and not coarse and is_blurred(window),
         Reason.CUT_OFF: outline.cut_off,
         Reason.LOW_MAGNIFICATION: coarse,
     }
-    return join_reasons(reason for reason, applies in reasons.items() if applies)
+    return [reason for reason, applies in faults.items() if applies]
 
 
 def _by_family(probabilities: Mapping[str, float]) -> dict[str, float]:

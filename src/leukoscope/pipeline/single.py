@@ -17,8 +17,8 @@ from leukoscope.imaging.cutouts import guessed_outline
 from leukoscope.imaging.light import View, measure_view
 from leukoscope.io.images import read_image
 from leukoscope.io.inputs import Source, printable
-from leukoscope.methods.assembly import NETWORK
 from leukoscope.methods.model import Model
+from leukoscope.methods.network.calibrated import CalibratedClassifier
 from leukoscope.pipeline.decision import label_cells
 from leukoscope.pipeline.field import measure_smear
 
@@ -87,7 +87,7 @@ def _distance(outline: Outline, point: Iterable[float]) -> float:
 def _locate_at_a_glance(view: View, model: Model) -> tuple[Field, Outline] | None:
     """Measure one patch and search only the middle, which is enough for most single cells."""
     image, reading = view.levels[0], model.ruler.glance(view)
-    if reading.support < _GLANCE_SUPPORT:
+    if reading.support < _GLANCE_SUPPORT or view.lit is not None:
         return None
     measured = measure_smear(image, reading.red_cell_px, view)
     x, y = image.shape[1] / 2, image.shape[0] / 2
@@ -108,8 +108,8 @@ def classify_image(
     try:
         image = read_image(source.content)
         view = measure_view(image)
-        quick = model.manifest.method == NETWORK and not pixel_size_um and view.lit is None
-        found = _locate_at_a_glance(view, model) if quick else None
+        quick = isinstance(model.classifier, CalibratedClassifier) and model.classifier.glances
+        found = _locate_at_a_glance(view, model) if quick and not pixel_size_um else None
         measured, outline = found or locate_cell(image, model, pixel_size_um, view)
     except ImageError as error:
         return Classification(name, error=str(error))

@@ -1,6 +1,5 @@
 """The run that is open for review: reading its samples, and changing them."""
 
-import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -18,7 +17,8 @@ from leukoscope.runs import corrections
 from leukoscope.runs.folder import views_are_stale, write_views
 from leukoscope.runs.store import Store, open_store
 
-_SHORTEST_PAUSE_S = 0.15
+#: Writing the tables and the report slows the page, so in a large run it waits for a lull.
+_PAUSE_S, _PAUSE_S_A_CELL, _LONGEST_PAUSE_S = 0.1, 2e-4, 20
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,6 @@ class Desk:
         self._seen: Seen | None = None
         self._lock, self._writing = Lock(), Lock()
         self._timer: Timer | None = None
-        self._pause_s = _SHORTEST_PAUSE_S
         if folder:
             with open_store(folder, write=True) as store:
                 if ranges:
@@ -128,20 +127,21 @@ class Desk:
                 images = _patched(before.sample.images, cells)
                 self._seen = Seen(_sample(store, name, images), before.revision + 1, last)
             after = self._look(store, name)
-            self._write_soon()
+            self._write_soon(store.value("SELECT COUNT(*) FROM cells"))
         return Change(after, event, ids, cells)
 
-    def _write_soon(self) -> None:
+    def _write_soon(self, cells: int) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer = Timer(self._pause_s, self.write_views)
+        self._timer = Timer(
+            min(_PAUSE_S + cells * _PAUSE_S_A_CELL, _LONGEST_PAUSE_S), self.write_views
+        )
         self._timer.daemon = True
         self._timer.start()
 
     def write_views(self) -> None:
         """Bring the tables and the report up to date."""
         with self._writing:
-            start = time.monotonic()
             try:
                 if self.has_run:
                     with self.store() as store:
@@ -150,8 +150,6 @@ class Desk:
                 self.trouble = None
             except LeukoscopeError as error:
                 self.trouble = str(error)
-            # In a large run they wait for a lull, since writing them slows the page.
-            self._pause_s = max(self._pause_s, 4 * (time.monotonic() - start))
 
 
 def _sample(store: Store, name: str, images: Sequence[ImageResult]) -> Sample:

@@ -59,7 +59,7 @@ class _Ledger:
 def carry_out(
     store: Store, job: Job, left: Sequence[Source], crew: Crew, progress: Progress | None
 ) -> None:
-    """Count the sources that are ``left``, join the repeats, and mark the run finished."""
+    """Count the sources that are ``left``, settle each sample, and mark the run finished."""
     ledger = _Ledger(store, progress, len(job.sources) - len(left), len(job.sources))
     previews = Counter(
         dict(store.execute("SELECT sample, COUNT(preview) FROM images GROUP BY sample"))
@@ -79,6 +79,8 @@ def carry_out(
     with store.change():
         for sample, own in repeats.items():
             recording.put_repeats(store, sample, own)
+            if usual_share := job.model.usual_blast_share:
+                recording.weigh_blasts(store, sample, usual_share)
         store.execute("UPDATE run SET finished = 1")
         store.execute(
             "DELETE FROM images WHERE status IS NULL AND id NOT IN (SELECT image_id FROM cells)"

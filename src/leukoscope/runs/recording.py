@@ -12,6 +12,8 @@ from leukoscope.core.box import Box
 from leukoscope.core.cells import Cell
 from leukoscope.core.records import ImageResult, Status
 from leukoscope.imaging.thumbnails import same_picture
+from leukoscope.pipeline.blasts import blast_lift, lifted
+from leukoscope.pipeline.decision import decide_again
 from leukoscope.pipeline.slide import Tile
 from leukoscope.runs.corrections import log
 from leukoscope.runs.rows import insert_cells
@@ -47,7 +49,17 @@ def put_image(
     store: Store, image: ImageResult, stamp: str | None, *, complete: bool = True
 ) -> None:
     """Store a field with its cells, or a slide whose tiles are yet to come."""
-    names = ("path", "status", "error", "width", "height", "red_cell_px", "digest", "preview")
+    names = (
+        "path",
+        "status",
+        "error",
+        "width",
+        "height",
+        "red_cell_px",
+        "digest",
+        "preview",
+        "blast_lift",
+    )
     image_id = _id(store, image)
     row = {name: getattr(image, name) for name in names}
     row |= {"stamp": stamp, "slide": image.region is not None, "complete": complete}
@@ -120,3 +132,23 @@ def put_repeats(store: Store, sample: str, repeats: dict[int, int]) -> None:
         "ON images.id = c.image_id WHERE c.id = ?2) WHERE id = ?1",
         repeats.items(),
     )
+
+
+def weigh_blasts(store: Store, sample: str, usual_share: float) -> None:
+    """Answer for a sample's cells again, if the odds of a blast there have changed."""
+    own = (
+        "FROM images JOIN cells ON images.id = image_id JOIN details ON details.id = cells.id "
+        "WHERE sample = ? AND shelved IS NULL AND added_by IS NULL"
+    )
+    blasts = f"SELECT json_extract(probabilities, '$.blast') {own} AND counted_in IS NULL"
+    lift = blast_lift([p or 0 for (p,) in store.execute(blasts, (sample,))], usual_share)
+    update = "UPDATE images SET blast_lift = ?1 WHERE sample = ?2 AND blast_lift != ?1"
+    if not store.execute(update, (lift, sample)).rowcount:
+        return
+    rows = store.execute(f"SELECT cells.id, probabilities, model_review {own}", (sample,))
+    for number, probabilities, review in rows.fetchall():
+        answer = decide_again(lifted(json.loads(probabilities), lift), review)
+        row = {"model_label": answer.label, "model_review": answer.review}
+        store.update(
+            "cells", number, row | {"confidence": answer.confidence, "runner_up": answer.runner_up}
+        )

@@ -27,6 +27,7 @@ CREATE TABLE images (
     status TEXT, -- NULL until it is counted, and once it has left the run
     error TEXT, width INTEGER, height INTEGER, red_cell_px REAL, digest TEXT,
     stamp TEXT, -- of the file, just before it was read
+    blast_lift REAL NOT NULL DEFAULT 1, -- in its cells, but not in their details
     slide INTEGER NOT NULL DEFAULT 0, complete INTEGER NOT NULL DEFAULT 1, preview BLOB
 );
 CREATE INDEX images_by_sample ON images (sample, position);

@@ -19,6 +19,7 @@ from leukoscope.core.field import Outline
 from leukoscope.core.ranges import DEFAULT_RANGES, Ranges
 from leukoscope.core.records import ImageResult, Notes, Provenance, Signature, Status
 from leukoscope.io.folders import STORE
+from leukoscope.pipeline.blasts import lifted
 from leukoscope.runs.result import Result
 from leukoscope.runs.schema import FORMAT_VERSION, upgrade, version_of
 
@@ -37,15 +38,18 @@ _NO_OUTLINES = tuple(Outline(np.empty((0, 2), np.float32), cut_off=cut) for cut 
 _NO_PROBABILITIES: dict[str, float] = {}
 _IMAGE_FIELDS = (
     *("sample", "image", "path", "status", "error"),
-    *("width", "height", "red_cell_px", "preview", "digest"),
+    *("width", "height", "red_cell_px", "preview", "digest", "blast_lift"),
 )
 _COLUMNS = """
 SELECT c.id, image_id, x0, y0, x1, y1, model_label, model_review, runner_up, area_um2, diameter_um,
     nucleus_cell_ratio, roundness, lobes, cut_off, counted_in, counted_as, added_by, k.label,
     e.author, e.time,
     CASE WHEN COALESCE(k.label, model_label) = model_label THEN confidence ELSE (
-        SELECT COALESCE(json_extract(probabilities, '$.' || k.label), 0.0) FROM details
-        WHERE id = c.id
+        SELECT ROUND(
+            COALESCE(json_extract(probabilities, '$.' || k.label), 0)
+            * IIF(k.label = 'blast', blast_lift, 1)
+            / (1 + (blast_lift - 1) * COALESCE(json_extract(probabilities, '$.blast'), 0)), 4
+        ) FROM details WHERE id = c.id
     ) END, images.sample, image
 """
 _CELLS = """
@@ -251,15 +255,15 @@ class Store:
 
     def fill(self, cell: Cell) -> Cell:
         """Return a light cell whole."""
-        probabilities, border, nucleus, thumbnail = self.execute(
-            "SELECT probabilities, outline, nucleus, thumbnail FROM details WHERE id = ?",
+        probabilities, border, nucleus, thumbnail, lift = self.execute(
+            "SELECT probabilities, outline, nucleus, thumbnail, blast_lift FROM details "
+            "JOIN cells USING (id) JOIN images ON images.id = image_id WHERE cells.id = ?",
             (cell.id,),
         ).fetchone()
         first, *rest = (np.array(r, np.float32) for r in (json.loads(border), *json.loads(nucleus)))
         outline = Outline(first, tuple(rest), cell.outline.cut_off)
-        return replace(
-            cell, probabilities=json.loads(probabilities), outline=outline, thumbnail=thumbnail
-        )
+        own = json.loads(probabilities) if lift == 1 else lifted(json.loads(probabilities), lift)
+        return replace(cell, probabilities=own, outline=outline, thumbnail=thumbnail)
 
     def filled(self, image: ImageResult) -> ImageResult:
         """Return an image with all its cells whole."""

@@ -29,6 +29,7 @@ def calibrate(
     examples: int,
     priors: Mapping[str, float],
     temperatures: Sequence[float],
+    blast_share: float,
     seed: int,
     progress: Progress,
 ) -> dict[str, bytes]:
@@ -76,5 +77,6 @@ def calibrate(
         embeddings[anchors].astype(np.float16),
         names[anchors],
         np.array(labels),
+        blast_share,
     )
     return {"head.npz": head.to_npz(), "density.npz": density.to_npz()}

@@ -118,6 +118,7 @@ def _train_classifier(
         examples=min(max(len(targets.odds), 300), 8000),
         priors=recipe.priors,
         temperatures=recipe.temperatures or (head.temperatures.tolist() if head else (1, 1)),
+        blast_share=recipe.blast_share,
         seed=job.seed,
         progress=partial(job.progress, "calibration"),
     )

@@ -64,6 +64,7 @@ class Recipe:
     also: Mapping[str, str] = field(default_factory=dict)
     lab_leaning: float = 0
     priors: Mapping[str, float] = field(default_factory=dict)
+    blast_share: float = 0
     temperatures: Sequence[float] = ()
     leave_out_labs: Sequence[str] = ()
     limits: Sequence[str] = ()
@@ -109,7 +110,7 @@ def _check(recipe: Recipe) -> None:
     factors = *recipe.priors.values(), *recipe.temperatures
     if len(recipe.temperatures) not in (0, 2) or not all(factor > 0 for factor in factors):
         raise ValueError("priors must be above 0, and temperatures two numbers above 0")
-    if not 0 <= recipe.lab_leaning <= 1:
-        raise ValueError("lab_leaning must be from 0 to 1")
+    if not (0 <= recipe.lab_leaning <= 1 and 0 <= recipe.blast_share < 1):
+        raise ValueError("lab_leaning and blast_share must be from 0 to 1")
     if not isinstance(recipe.settings, dict):
         raise ValueError("settings must be a table")

@@ -39,6 +39,11 @@ class CalibratedClassifier:
     density: PcaGmm
     adaptation: Adaptation | None = None
 
+    @property
+    def glances(self) -> bool:
+        """It was taught small windows too, and has not been fitted since to a lab's large ones."""
+        return self.network.takes_any_size and not self.adaptation
+
     def classify(self, field: Field, outlines: Sequence[Outline]) -> list[Opinion]:
         """Return an opinion of each outlined cell."""
         return [self._opinion(field, outline) for outline in outlines]
@@ -48,7 +53,7 @@ class CalibratedClassifier:
         shapes = None
         if self.adaptation and self.adaptation.taught.any():
             shapes = describe_morphology(cut_out(field, outline))[None]
-        if self.network.takes_any_size and not self.adaptation:
+        if self.glances:
             glance = self.network(resize_to(window, GLANCE_PX, GLANCE_PX)[None])
             if self._is_settled(opinion := self._opine(glance, shapes)):
                 return opinion

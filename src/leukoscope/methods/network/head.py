@@ -43,6 +43,8 @@ class Head(Stored):
         Embeddings of some training cells of each label, by which ``adapt`` keeps every class.
     labels
         The columns of ``weights``.
+    blast_share
+        The share of blasts that its probabilities presume; 0 if that is not known.
     """
 
     weights: Array
@@ -53,6 +55,7 @@ class Head(Stored):
     anchors: Array
     anchor_labels: Array
     labels: Array
+    blast_share: Array | float = 0.0
 
     def blast_log_odds(self, embeddings: Array) -> Array:
         """Return the log odds of a blast against all else, before any temperature."""
