@@ -34,12 +34,15 @@ def cluster(tmp_path):
             process.wait()
 
 
-def test_a_cluster_gives_the_local_result_though_a_worker_is_killed(cluster, slide, save, tmp_path):
+def test_a_cluster_gives_the_local_result_though_a_worker_is_killed(
+    cluster, slide, save, tmp_path, monkeypatch
+):
     address, workers = cluster
     for seed in range(24):
         field = draw_field(["lymphocyte", "eosinophil"], seed=seed, width=400, height=300)
         save(field.image, tmp_path / "fields" / f"{seed}.jpg")
-    inputs = [tmp_path / "fields", slide[0]]
+    monkeypatch.chdir(tmp_path / "fields")
+    inputs = [".", slide[0]]
 
     def kill_one(done, _):
         if done == 4:

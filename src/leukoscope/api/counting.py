@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
@@ -100,7 +101,13 @@ def make_job(
 ) -> Job:
     """Check and gather what :func:`count` is given."""
     check_pixel_size(pixel_size_um)
-    sources = list_sources(inputs)
+    # A cluster's workers have working directories of their own.
+    sources = [
+        replace(source, content=source.content.absolute())
+        if isinstance(source.content, Path)
+        else source
+        for source in list_sources(inputs)
+    ]
     if cells is not None and (cells < 1 or not any(source.is_slide for source in sources)):
         raise UsageError("A limit of cells is for whole slides, and is at least 1.")
     return Job(sources, load_model(model), pixel_size_um, cells, join_repeats, overwrite=overwrite)

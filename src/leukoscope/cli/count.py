@@ -36,7 +36,7 @@ def count(
     from leukoscope.api import counting
     from leukoscope.cli.run_summary import show_run
 
-    with working() as progress:
+    with working(resumable=True) as progress:
         result = counting.run_job(
             counting.make_job(
                 inputs, model, pixel_size, cells, join_repeats=join_repeats, overwrite=overwrite

@@ -28,7 +28,7 @@ def print_json(content: object) -> None:
 
 
 @contextmanager
-def working() -> Iterator[Callable[[str, int, int], None]]:
+def working(*, resumable: bool = False) -> Iterator[Callable[[str, int, int], None]]:
     """Show a progress bar for each stage, and turn a Leukoscope error into exit status 2."""
     from rich import progress  # not needed for --help
 
@@ -59,6 +59,10 @@ def working() -> Iterator[Callable[[str, int, int], None]]:
     except LeukoscopeError as error:
         say(f"Error: {error}", "red", stderr=True)
         raise typer.Exit(2) from None
+    except KeyboardInterrupt:
+        if resumable:
+            say("Interrupted. Run the same command again to go on.", "yellow", stderr=True)
+        raise
 
 
 def exit_on_failures(causes: Mapping[str, str | None]) -> None:

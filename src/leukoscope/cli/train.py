@@ -29,7 +29,7 @@ def train(
     from leukoscope.api import training
     from leukoscope.methods.model import CARD
 
-    with working() as progress:
+    with working(resumable=True) as progress:
         model = training.train(
             data,
             out=out,

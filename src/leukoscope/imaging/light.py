@@ -57,16 +57,12 @@ def measure_view(image: RGB, *, eyepiece: bool = True) -> View:
     small = resize(image, min(1.0, _THUMBNAIL_PX / max(image.shape[:2])), levels)
     red, green, blue = cv2.split(small)
     lit = _inside_rim(cv2.max(cv2.max(red, green), blue)) if eyepiece else None
-    brightness = np.add(red, green, dtype=np.uint16) + blue
-    brightest = (brightness >= _brightest(brightness, 0.1, lit)).view(np.uint8)
-    glass = cv2.mean(small, brightest if lit is None else brightest & lit)[:3]
+    pixels, brightness = small.reshape(-1, 3), (np.add(red, green, dtype=np.float32) + blue).ravel()
+    if lit is not None:
+        pixels, brightness = pixels[lit.ravel() > 0], brightness[lit.ravel() > 0]
+    tenth = max(1, len(pixels) // 10)
+    glass = cv2.mean(pixels.take(np.argpartition(brightness, -tenth)[-tenth:], axis=0)[None])[:3]
     return View(np.maximum(glass, 8, dtype=np.float32), lit, small, levels)
-
-
-def _brightest(brightness: Array, share: float, within: Mask | None = None) -> int:
-    """Return the level that ``share`` of the pixels reach."""
-    above = cv2.calcHist([brightness], [0], within, [768], [0, 768]).ravel()[::-1].cumsum()
-    return 767 - int(above.searchsorted(share * above[-1]))
 
 
 def is_featureless(view: View, *, strict: bool = False) -> bool:
@@ -85,7 +81,9 @@ def is_featureless(view: View, *, strict: bool = False) -> bool:
 
 def _inside_rim(brightness: Array) -> Mask | None:
     # The hull, because a nucleus can be as dark as the rim, while a field of view is convex.
-    bright: Array = (brightness > int(0.3 * _brightest(brightness, 0.02))).view(np.uint8)
+    below = cv2.calcHist([brightness], [0], None, [256], [0, 256]).ravel().cumsum()
+    top = below.searchsorted(brightness.size * 49 // 50, side="right")
+    bright: Array = (brightness > int(0.3 * top)).view(np.uint8)
     if cv2.countNonZero(bright) > 0.98 * bright.size:
         return None
     bright = cv2.morphologyEx(bright, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))

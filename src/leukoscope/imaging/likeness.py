@@ -18,6 +18,7 @@ from leukoscope.core.arrays import Array, Mask
 SIDE_PX = 64
 
 _RINGS, _ANGLES, _HARMONICS = 8, 64, 10
+SPECTRUM = np.dtype((np.complex64, (_HARMONICS, _RINGS)))
 #: Correlations. Of different real cells, none was seen to reach both of the last two.
 _PROMISING, _SAME_CELL, _SAME_SURROUNDINGS = 0.6, 0.8, 0.75
 #: Where only glass surrounds it, the cell alone must carry the proof.

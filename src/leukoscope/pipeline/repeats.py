@@ -14,6 +14,7 @@ from leukoscope.core.records import ImageResult
 from leukoscope.imaging.light import optical_density
 from leukoscope.imaging.likeness import (
     SIDE_PX,
+    SPECTRUM,
     Sighting,
     best_shift,
     same_cut_cell,
@@ -29,7 +30,7 @@ _ALIKE = 0.5
 _NEARBY_IMAGES = 3
 #: So many whole cells that two images share may have gone unjoined.
 _UNJOINED = 2
-_BLOCK, _HELD = 128, 1024
+_BLOCK, _HELD = 64, 512
 
 
 def find_repeats(images: Sequence[ImageResult], fill: Callable[[Cell], Cell]) -> dict[int, int]:
@@ -95,7 +96,8 @@ class _Joining:
 
     def join_whole_cells(self) -> None:
         """Seek each among all the earlier ones, at any angle."""
-        spectra = np.array([self._sight(index).spectrum for index in range(self._whole)])
+        each = (self._sight(index).spectrum for index in range(self._whole))
+        spectra = np.fromiter(each, SPECTRUM, self._whole)
         for index, rivals in _alike(spectra) if self._whole else ():
             any(self._join(index, r, partial(same_whole_cell, degrees=d)) for r, d in rivals)
 
@@ -146,8 +148,9 @@ class _Joining:
 
 def _alike(spectra: Array) -> Iterator[tuple[int, Sequence[tuple[int, float]]]]:
     blocks = range(0, len(spectra), _BLOCK)
-    vectors = np.concatenate([signatures(spectra[start : start + _BLOCK]) for start in blocks])
+    vectors = np.empty((len(spectra), signatures(spectra[:1]).size), np.float32)
     for start in blocks:
+        vectors[start : start + _BLOCK] = signatures(spectra[start : start + _BLOCK])
         likeness = vectors[start : start + _BLOCK] @ vectors[: start + _BLOCK].T
         for index, row in enumerate(likeness, start):
             if len(alike := np.flatnonzero(row[:index] > _ALIKE)):

@@ -169,6 +169,9 @@ class Drops:
                     self._desk.write_views()
         except LeukoscopeError as error:
             self.error = str(error)
+        except Exception as error:
+            self.error = f"The count broke off: {error!r}."
+            raise
         finally:
             self.progress = None
 

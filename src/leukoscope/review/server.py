@@ -1,5 +1,6 @@
 """The server: on the loopback address, behind the guard."""
 
+import signal
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -79,6 +80,7 @@ def serve(desk: Desk, port: int, announce: Callable[[str, str], None]) -> None:
         proxy_headers=False,
         timeout_graceful_shutdown=3,
     )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it, too, ends tidily
     with listener, suppress(KeyboardInterrupt):
         try:
             drops.resume()

@@ -92,8 +92,8 @@ def open_store(
             if old:
                 with store.transaction():
                     upgrade(database, path)
-                    if not (new or store.exists):
-                        raise RunFolderError(f"{path} holds no run. Count again.")
+            if not (new or store.exists):
+                raise RunFolderError(f"{path} holds no run. Count again.")
             database.execute("BEGIN" if snapshot and not write else "PRAGMA foreign_keys = ON")
             yield store
     except sqlite3.OperationalError as error:
@@ -167,8 +167,6 @@ class Store:
         """Read how the run was made."""
         names = [item.name for item in fields(Provenance)]
         row = self.execute(f"SELECT {', '.join(names)} FROM run").fetchone()
-        if row is None:
-            raise _damaged(self.folder, ValueError("it names no model"))
         run = dict(zip(names, row, strict=True))
         run |= {name: bool(run[name]) for name in ("drawn", "finished")}
         run["labels"] = tuple(json.loads(run["labels"]))

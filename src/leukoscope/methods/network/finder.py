@@ -1,6 +1,6 @@
 """Finding and outlining nucleated cells with a small U-Net."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -35,8 +35,8 @@ class NetworkFinder:
         """Outline every nucleated cell in ``field``, from the top of the image down."""
         flat = flat_field(field, RED_CELL_PX)
         logits = np.full((3, *flat.shape[:2]), -20, np.float32)
-        x, y, width, height = _lit_part(field, flat)
-        self._fill(logits[:, y : y + height, x : x + width], flat[y : y + height, x : x + width])
+        rows, columns = _lit_part(field, flat)
+        self._fill(logits[:, rows, columns], flat[rows, columns])
         frame = Frame.around(field, flat)
         outlines = []
         for left, top, own in separate_cells(logits):
@@ -62,11 +62,12 @@ class NetworkFinder:
                 target[:] = output[:, : target.shape[1], : target.shape[2]]
 
 
-def _lit_part(field: Field, flat: RGB) -> Sequence[int]:
-    """Return the left, top, width and height of what lies within an eyepiece's rim."""
+def _lit_part(field: Field, flat: RGB) -> tuple[slice, slice]:
+    """Return the rows and columns within an eyepiece's rim, on the network's own grid."""
     if (lit := lit_at(field.lit, flat)) is None:
-        return 0, 0, flat.shape[1], flat.shape[0]
-    return cv2.boundingRect(lit.view(np.uint8))
+        return np.s_[:, :]
+    x, y, width, height = cv2.boundingRect(lit.view(np.uint8))
+    return np.s_[y - y % STRIDE : y + height, x - x % STRIDE : x + width]
 
 
 def separate_cells(logits: Array) -> Iterator[tuple[int, int, Mask]]:
