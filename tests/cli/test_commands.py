@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 
@@ -61,6 +62,15 @@ def test_classify_prints_csv_alone(run, single_cells):
     assert list(rows[0]) == ["image", "label", "confidence"]
     assert len(rows) == 8
     assert all(f"/{row['label']}/" in row["image"] for row in rows)
+
+
+def test_classify_gives_the_same_table_with_any_number_of_workers(single_cells, tmp_path):
+    for number in range(13):
+        shutil.copytree(single_cells, tmp_path / str(number))
+    command = [sys.executable, "-m", "leukoscope", "classify", tmp_path, "--workers"]
+    alone, together = (subprocess.check_output([*command, number]) for number in "12")
+    assert alone == together
+    assert len(alone.splitlines()) == 1 + 104
 
 
 def test_evaluate_prints_scores_as_text_or_json(run, single_cells):

@@ -146,6 +146,12 @@ def test_a_file_cut_short_is_never_read(kind, drawn, tmp_path):
         read_image(path)
 
 
+def test_a_large_photo_cut_short_is_never_read(drawn, save, tmp_path):
+    path = save(cv2.resize(drawn.image, None, fx=4, fy=4), tmp_path / "x.jpg")
+    path.write_bytes(path.read_bytes()[:-2000])
+    assert "truncated" in leukoscope.count(path).failures[0].error
+
+
 def test_heic_without_its_extra_says_what_to_do(drawn, tmp_path, monkeypatch):
     heic(drawn.image[:64, :64], tmp_path / "x.heic")
     monkeypatch.setitem(sys.modules, "pillow_heif", None)

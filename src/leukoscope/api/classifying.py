@@ -1,12 +1,16 @@
 """Classifying images of single cells."""
 
+from contextlib import closing
 from functools import partial
 
 from leukoscope.io.inputs import Inputs, list_sources
 from leukoscope.methods.model import ModelSource, load_model
-from leukoscope.pipeline.parallel import Progress, in_parallel
+from leukoscope.pipeline.forks import Forks, can_fork
+from leukoscope.pipeline.parallel import Progress, Threads, check_workers
 from leukoscope.pipeline.scale import check_pixel_size
 from leukoscope.pipeline.single import Classifications, classify_image
+
+_WORTH_FORKING = 100
 
 
 def classify(
@@ -26,7 +30,7 @@ def classify(
     Classifications
         One for each image, in order. An image that cannot be read has an ``error``.
     """
-    return classify_inputs(inputs, model, pixel_size_um, workers, progress, reasons=True)
+    return classify_inputs(inputs, model, pixel_size_um, workers, progress)
 
 
 def classify_inputs(
@@ -36,12 +40,29 @@ def classify_inputs(
     workers: int | None,
     progress: Progress | None,
     *,
-    reasons: bool,
+    reasons: bool = True,
+    may_fork: bool = False,
 ) -> Classifications:
-    """Do the work of :func:`classify`, with or without the ``reasons`` for review."""
+    """Do the work of :func:`classify`.
+
+    Parameters
+    ----------
+    reasons
+        Give the reasons for review.
+    may_fork
+        The process is the command's own, not a user's program.
+    """
     check_pixel_size(pixel_size_um)
+    check_workers(workers)
     sources = list_sources(inputs)
-    answer = partial(
-        classify_image, model=load_model(model), pixel_size_um=pixel_size_um, reasons=reasons
-    )
-    return Classifications(in_parallel(answer, sources, workers=workers, progress=progress))
+    forking = may_fork and workers != 1 and len(sources) >= _WORTH_FORKING and can_fork()
+    crew = (Forks if forking else Threads)(load_model(model), workers)
+    answers = []
+    with closing(
+        crew.map(partial(classify_image, pixel_size_um=pixel_size_um, reasons=reasons), sources)
+    ) as each:
+        for answer in each:
+            answers.append(answer)
+            if progress:
+                progress(len(answers), len(sources))
+    return Classifications(answers)

@@ -1,11 +1,17 @@
 """The command line: the only package that talks to people."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
 
 from leukoscope.cli import adapt, classify, count, demo, evaluate, export, report, review, train
 from leukoscope.core.version import VERSION
+
+# Sweeping for cycles while the libraries load, and again at exit, is a tenth of a short command.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
 
 app = typer.Typer(
     name="leukoscope", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False

@@ -23,7 +23,7 @@ def classify(
     with working() as progress:
         report = partial(progress, "classifying")
         answers = classifying.classify_inputs(
-            inputs, model, pixel_size, workers, report, reasons=as_json
+            inputs, model, pixel_size, workers, report, reasons=as_json, may_fork=True
         )
     if as_json:
         print_json([asdict(answer) for answer in answers])

@@ -22,6 +22,15 @@ Input: TypeAlias = str | os.PathLike[str] | Array | Image.Image
 _PLUGINS = {b"\xff\xd8": "Jpeg", b"\x89P": "Png", b"BM": "Bmp", b"RI": "WebP"}
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _HEIF_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
+#: Sixteen bits, as RGB and as RGBA.
+_DEEP_PNG = (b"\x10\x02", b"\x10\x06")
+_JPEG_END = b"\xff\xd9"
+_OPENCV_REDUCTIONS = {
+    1: cv2.IMREAD_ANYDEPTH,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+}
 _FALSE = "not a JPEG, PNG, BMP, WebP, TIFF or HEIC image that can be read; save it as one"
 
 
@@ -95,20 +104,19 @@ def read_photo(source: Input, *, reduction: int | None = None) -> Photo:
         if image.format == "JPEG":
             # Enough for cells in any frame of up to 20 red cells a side, and mostly for more.
             reduction = reduction or 2 ** sum(size[0] * size[1] > n for n in (2.5e6, 40e6, 160e6))
+            # OpenCV would fill a truncated file with grey. Only a whole one has this marker.
+            if reduction > 1 and image.mode == "RGB" and file.read().rfind(_JPEG_END) >= 0:
+                pixels = _decoded_by_opencv(file, reduction)
             image.draft(None, (max(1, size[0] // reduction), max(1, size[1] // reduction)))
         elif image.format == "WEBP" or (image.format == "PNG" and start[24:26] in _DEEP_PNG):
-            pixels = _decoded_by_opencv(file)
+            pixels = _decoded_by_opencv(file, 1)
         return _from_pillow(image, size, pixels)
 
 
-#: Sixteen bits, as RGB and as RGBA.
-_DEEP_PNG = (b"\x10\x02", b"\x10\x06")
-
-
-def _decoded_by_opencv(file: BinaryIO) -> RGB:
-    """Pillow would drop the low byte of 16, and is slow on WebP."""
+def _decoded_by_opencv(file: BinaryIO, reduction: int) -> RGB:
+    """Decode what Pillow is slow on, WebP and large photos, and 16 bits, of which it keeps 8."""
     file.seek(0)
-    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _OPENCV_REDUCTIONS[reduction]
     if (pixels := cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)) is None:
         raise ImageError("the file is damaged or truncated")
     return eight_bits(pixels)

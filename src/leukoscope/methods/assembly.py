@@ -37,7 +37,7 @@ def assemble(
         window = json.loads(weights["classifier.json"])
         classifier = NetworkClassifier(Network(weights["classifier.onnx"]), labels, **window)
         return ruler, EllipsoidFinder.from_json(weights["finder.json"]), classifier
-    finder = NetworkFinder(Network(weights["finder.onnx"]))
+    finder = NetworkFinder(Network(weights["finder.onnx"], sizes_vary=True))
     if method == PCA_GMM:
         return ruler, finder, MixtureClassifier(PcaGmm.from_npz(weights["classifier.npz"]), labels)
     network = Network(weights["classifier.onnx"])

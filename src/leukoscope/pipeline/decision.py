@@ -10,8 +10,8 @@ from leukoscope.core.review import Reason, join_reasons
 from leukoscope.core.taxonomy import family, is_nucleated
 from leukoscope.imaging.quality import has_romanowsky_hue, is_blurred, quality_window
 
-#: One chance in five of the wrong type is worth a look, and for a blast one in ten.
-_UNSURE, _POSSIBLE_BLAST = 0.8, 0.1
+#: One chance in ten of the wrong type, or of a blast, is worth a look.
+_UNSURE, _POSSIBLE_BLAST = 0.9, 0.1
 
 
 @dataclass(frozen=True)

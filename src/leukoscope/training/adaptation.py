@@ -22,7 +22,7 @@ from leukoscope.methods.pca_gmm.mixtures import normalised
 _DIMENSIONS = 128
 _STIFFNESS = 0.1
 #: The weight of a class's stored cells, beside that of the lab's average class.
-_REPLAY = 0.3
+_REPLAY = 0.1
 _SHAPE_WEIGHT, _SHAPE_SHRINKAGE = 0.12, 0.7
 #: In log odds. It lets the lab overrule a doubtful blast, but not a clear one.
 _BLAST_LEEWAY = 1.0

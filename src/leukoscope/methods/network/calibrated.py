@@ -20,7 +20,7 @@ from leukoscope.methods.pca_gmm.mixtures import normalised
 from leukoscope.methods.pca_gmm.morphology import describe_morphology
 
 #: Below these probabilities a cell is seen again: larger, and then turned and mirrored.
-_SURE_OF_TYPE, _SURE_OF_STAGE = 0.9, 0.7
+_SURE_OF_TYPE, _SURE_OF_STAGE = 0.9, 0.6
 
 
 @dataclass(frozen=True, eq=False)

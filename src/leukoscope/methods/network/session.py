@@ -14,18 +14,19 @@ _PROVIDERS = [
     for name in onnxruntime.get_available_providers()
     if name in ("CUDAExecutionProvider", "CPUExecutionProvider")
 ]
+ON_GPU = len(_PROVIDERS) > 1
 
 
 class Network:
     """A graph that takes a batch of ``uint8`` RGB images, channels last, and gives one array."""
 
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, *, sizes_vary: bool = False) -> None:
         self._graph = graph
         options = onnxruntime.SessionOptions()
         # The graphs are too small to share out well; the cores each take a whole image instead.
         options.intra_op_num_threads = 1
-        # Input sizes vary from image to image, and a plan would be kept for every one.
-        options.enable_mem_pattern = False
+        # A plan for memory is kept for every size of input.
+        options.enable_mem_pattern = not sizes_vary
         self._session = onnxruntime.InferenceSession(graph, options, providers=_PROVIDERS)
 
     @cached_property
