@@ -5,7 +5,7 @@ every class, which are first moved as the lab's cells have moved. So a class of 
 no example keeps its place. A discriminant on morphology then helps among the classes it did give.
 
 A lab's lymphocytes would still pull blasts their way, so without an example of a blast the old
-layer's odds of one, less a little, stay as a floor.
+layer's odds of one stay as a floor.
 """
 
 from collections.abc import Sequence
@@ -24,8 +24,6 @@ _STIFFNESS = 0.1
 #: The weight of a class's stored cells, beside that of the lab's average class.
 _REPLAY = 0.1
 _SHAPE_WEIGHT, _SHAPE_SHRINKAGE = 0.12, 0.7
-#: In log odds. It lets the lab overrule a doubtful blast, but not a clear one.
-_BLAST_LEEWAY = 1.0
 #: A new label starts this far below the labels that it is like.
 _NEW_LABEL_LOGIT = -3.0
 
@@ -84,11 +82,11 @@ def fit_adaptation(head: Head, labels: Sequence[str], cells: Examples) -> Adapta
 
 
 def _blast_offset(head: Head, cells: Examples) -> Array:
-    """Return a little more than keeps 19 in 20 of the lab's cells from being blasts."""
+    """Return the offset that keeps 19 in 20 of the lab's cells from being blasts."""
     if "blast" in cells.labels or "blast" not in head.labels:
         return np.array(np.inf)
     odds = head.blast_log_odds(cells.embeddings)
-    return np.array(_BLAST_LEEWAY + max(0, np.quantile(odds, 0.95, method="lower")))
+    return np.array(max(0.0, np.quantile(odds, 0.95, method="lower")))
 
 
 def _fits(label: str, given: str, labels: Sequence[str]) -> bool:
