@@ -64,13 +64,15 @@ def test_classify_prints_csv_alone(run, single_cells):
     assert all(f"/{row['label']}/" in row["image"] for row in rows)
 
 
-def test_classify_gives_the_same_table_with_any_number_of_workers(single_cells, tmp_path):
+@pytest.mark.parametrize("words", [["classify"], ["count", "--json"]])
+def test_any_number_of_workers_gives_the_same_cells(words, single_cells, tmp_path):
     for number in range(13):
-        shutil.copytree(single_cells, tmp_path / str(number))
-    command = [sys.executable, "-m", "leukoscope", "classify", tmp_path, "--workers"]
-    alone, together = (subprocess.check_output([*command, number]) for number in "12")
+        shutil.copytree(single_cells, tmp_path / "in" / str(number))
+    command = [sys.executable, "-m", "leukoscope", *words, "in", "--workers"]
+    texts = [subprocess.check_output([*command, number], cwd=tmp_path) for number in "12"]
+    alone, together = (json.loads(t)["cells"] if words[1:] else t.splitlines()[1:] for t in texts)
     assert alone == together
-    assert len(alone.splitlines()) == 1 + 104
+    assert len(alone) == 104
 
 
 def test_evaluate_prints_scores_as_text_or_json(run, single_cells):

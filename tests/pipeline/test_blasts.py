@@ -35,4 +35,4 @@ def test_a_leukaemic_sample_is_lifted_only_while_it_has_its_blasts(data, tmp_pat
     for path in sorted(tmp_path.glob("x/blast*"))[2:]:
         path.unlink()
     again = leukoscope.count(tmp_path / "x", out=tmp_path / "run")
-    assert again.images == leukoscope.count(tmp_path / "x").images
+    assert again.cells == leukoscope.count(tmp_path / "x").cells

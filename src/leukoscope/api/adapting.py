@@ -6,6 +6,8 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from leukoscope.core.errors import LabelError, UsageError
 from leukoscope.core.taxonomy import family
 from leukoscope.core.version import VERSION
@@ -66,8 +68,9 @@ def adapt(
     examples = describe_examples(cells, classifier, partial(report, "describing"))
     labels = adapted_labels(classifier.head, examples.labels.tolist())
 
-    before, after = scores_of_adapting(classifier, labels, cells, examples)
-    adaptation = fit_adaptation(classifier.head, labels, examples)
+    with threadpool_limits(1):  # on matrices this small, threads only wait for each other
+        before, after = scores_of_adapting(classifier, labels, cells, examples)
+        adaptation = fit_adaptation(classifier.head, labels, examples)
     record = {
         **start.manifest.training,
         "leukoscope_version": VERSION,

@@ -5,12 +5,10 @@ from functools import partial
 
 from leukoscope.io.inputs import Inputs, list_sources
 from leukoscope.methods.model import ModelSource, load_model
-from leukoscope.pipeline.forks import Forks, can_fork
-from leukoscope.pipeline.parallel import Progress, Threads, check_workers
+from leukoscope.pipeline.forks import local_crew
+from leukoscope.pipeline.parallel import Progress
 from leukoscope.pipeline.scale import check_pixel_size
 from leukoscope.pipeline.single import Classifications, classify_image
-
-_WORTH_FORKING = 100
 
 
 def classify(
@@ -53,10 +51,8 @@ def classify_inputs(
         The process is the command's own, not a user's program.
     """
     check_pixel_size(pixel_size_um)
-    check_workers(workers)
     sources = list_sources(inputs)
-    forking = may_fork and workers != 1 and len(sources) >= _WORTH_FORKING and can_fork()
-    crew = (Forks if forking else Threads)(load_model(model), workers)
+    crew = local_crew(load_model(model), workers, sources, may_fork=may_fork)
     answers = []
     with closing(
         crew.map(partial(classify_image, pixel_size_um=pixel_size_um, reasons=reasons), sources)

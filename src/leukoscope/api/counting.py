@@ -14,7 +14,8 @@ from leukoscope.io.folders import DRAWN, STORE
 from leukoscope.io.inputs import Inputs, Source, list_sources
 from leukoscope.methods.model import ModelSource, load_model
 from leukoscope.pipeline.cluster import connect
-from leukoscope.pipeline.parallel import Progress, Threads, check_workers
+from leukoscope.pipeline.forks import local_crew
+from leukoscope.pipeline.parallel import Progress
 from leukoscope.pipeline.scale import check_pixel_size
 from leukoscope.runs import corrections
 from leukoscope.runs.counting import carry_out
@@ -124,6 +125,7 @@ def run_job(
     scheduler: str | None = None,
     progress: Progress | None = None,
     light: bool = False,
+    may_fork: bool = False,
 ) -> Result:
     """Carry out a job.
 
@@ -133,10 +135,12 @@ def run_job(
         Without a ``folder``: the name from which one is made, in the working directory.
     light
         The result leaves the cells' pictures and outlines in the store.
+    may_fork
+        The process is the command's own, not a user's program.
     """
-    check_workers(workers)
+    local = local_crew(job.model, workers, job.sources, may_fork=may_fork)
     limits, counts = read_given_ranges(ranges), corrections.by_sample(wbc, list(job.samples))
-    crew = connect(scheduler, job.model) if scheduler else nullcontext(Threads(job.model, workers))
+    crew = connect(scheduler, job.model) if scheduler else nullcontext(local)
     with (
         crew as hands,
         counting_into(

@@ -49,5 +49,6 @@ def count(
             scheduler=scheduler,
             progress=partial(progress, "counting"),
             light=True,
+            may_fork=True,
         )
     show_run(result, as_json=as_json)

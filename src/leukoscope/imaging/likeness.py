@@ -23,6 +23,7 @@ SPECTRUM = np.dtype((np.complex64, (_HARMONICS, _RINGS)))
 _PROMISING, _SAME_CELL, _SAME_SURROUNDINGS = 0.6, 0.8, 0.75
 #: Where only glass surrounds it, the cell alone must carry the proof.
 _SAME_LONE_CELL = 0.985
+_ROUGHLY_SAME_SURROUNDINGS = 0.1
 _BARE_GLASS = 0.012
 _LEAST_SHARED_PX2 = 60
 
@@ -116,6 +117,12 @@ def _agree(first: Sighting, second: Sighting, matrix: Array) -> bool:
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 3e-3)
     size, flags = (SIDE_PX, SIDE_PX), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     shared = cv2.warpAffine(first.seen, matrix, size) & second.seen
+    around = _from_middle(first) > first.radius + 4
+    near = (cv2.warpAffine(second.seen, matrix, size, flags=flags) & first.seen > 0) & around
+    rough = first.detail[near], cv2.warpAffine(second.detail, matrix, size, flags=flags)[near]
+    # Refining is slow, and in a sample of one cell type most pairs differ only out here.
+    if _shows_something(rough) and _correlation(*rough) < _ROUGHLY_SAME_SURROUNDINGS:
+        return False
     try:
         _, matrix = cv2.findTransformECC(
             first.detail,
@@ -130,21 +137,29 @@ def _agree(first: Sighting, second: Sighting, matrix: Array) -> bool:
         return False
     moved = cv2.warpAffine(second.detail, matrix, size, flags=flags)
     shared = first.seen & cv2.warpAffine(second.seen, matrix, size, flags=flags)
-    y, x = np.ogrid[:SIDE_PX, :SIDE_PX]
-    distance = np.hypot(x - first.centre[0], y - first.centre[1])
+    distance = _from_middle(first)
     # The cell's own rim is left out of both: every round cell has one.
     inside = (shared > 0) & (distance < first.radius - 2.5)
-    outside = (shared > 0) & (distance > first.radius + 4)
+    outside = (shared > 0) & around
     if inside.sum() < _LEAST_SHARED_PX2 / 2:
         return False
     rings = distance[inside].astype(int)
     cell = _correlation(*(_less_ring_means(part[inside], rings) for part in (first.detail, moved)))
-    around = first.detail[outside], moved[outside]
-    if len(around[0]) < _LEAST_SHARED_PX2 or max(part.std() for part in around) < _BARE_GLASS:
+    fine = first.detail[outside], moved[outside]
+    if not _shows_something(fine):
         return bool(cell >= _SAME_LONE_CELL and inside.sum() >= _LEAST_SHARED_PX2)
-    surroundings = _correlation(*around)
+    surroundings = _correlation(*fine)
     # What spoils the match of one cell, such as focus, spoils that of its surroundings too.
     return surroundings >= _SAME_SURROUNDINGS and cell >= max(_SAME_CELL, surroundings - 0.08)
+
+
+def _from_middle(sighting: Sighting) -> Array:
+    y, x = np.ogrid[:SIDE_PX, :SIDE_PX]
+    return np.asarray(np.hypot(x - sighting.centre[0], y - sighting.centre[1]))
+
+
+def _shows_something(parts: tuple[Array, Array]) -> bool:
+    return len(parts[0]) >= _LEAST_SHARED_PX2 and max(part.std() for part in parts) >= _BARE_GLASS
 
 
 def _less_ring_means(values: Array, rings: Array) -> Array:

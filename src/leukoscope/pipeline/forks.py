@@ -1,6 +1,6 @@
-"""Sharing many small images out among processes.
+"""Sharing many images out among processes.
 
-On a single cell nearly half of the time is Python's own, so threads wait for each other's lock.
+On a small image up to half of the time is Python's own, so threads wait for each other's lock.
 """
 
 import multiprocessing
@@ -16,17 +16,37 @@ from itertools import islice
 
 import cv2
 
+from leukoscope.io.inputs import Source
 from leukoscope.methods.model import Model
 from leukoscope.methods.network.session import ON_GPU
-from leukoscope.pipeline.parallel import Item, Outcome, in_order, usable_cores
+from leukoscope.pipeline.parallel import (
+    Crew,
+    Item,
+    Outcome,
+    Threads,
+    check_workers,
+    in_order,
+    usable_cores,
+)
 
-_CHUNK = 16
+_CHUNK, _FEWEST_IMAGES = 4, 100
 _inherited: list[Model] = []
 
 
-def can_fork() -> bool:
-    """Tell whether a copy of this process would work. Starting afresh would take too long."""
-    return sys.platform == "linux" and threading.active_count() == 1 and not ON_GPU
+def local_crew(
+    model: Model, workers: int | None, sources: Sequence[Source], *, may_fork: bool
+) -> Crew:
+    """Choose threads, or copies of this process. Starting processes afresh would take too long.
+
+    Parameters
+    ----------
+    may_fork
+        The process is the command's own, not a user's program.
+    """
+    check_workers(workers)
+    safe = may_fork and sys.platform == "linux" and threading.active_count() == 1 and not ON_GPU
+    many = len(sources) >= _FEWEST_IMAGES and not any(source.is_slide for source in sources)
+    return (Forks if safe and many and (workers or usable_cores()) > 1 else Threads)(model, workers)
 
 
 @dataclass(frozen=True)
@@ -47,7 +67,7 @@ class Forks:
         with (
             ProcessPoolExecutor(workers, context, _begin, (self.model,)) as pool,
             closing(
-                in_order(lambda own: pool.submit(_work, function, own), chunks, 4 * workers)
+                in_order(lambda own: pool.submit(_work, function, own), chunks, 6 * workers)
             ) as each,
         ):
             for outcomes in each:

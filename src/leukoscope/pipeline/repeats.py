@@ -48,6 +48,7 @@ def find_repeats(images: Sequence[ImageResult], fill: Callable[[Cell], Cell]) ->
     joining = _Joining(images, fill)
     joining.join_whole_cells()
     joining.join_cut_cells()
+    joining.sight.cache_clear()  # a cycle would hold them until the next sweep
     groups = defaultdict(list)
     for cell, first in zip(joining.cells, joining.first, strict=True):
         groups[first].append(cell)
@@ -72,7 +73,7 @@ class _Joining:
         self._whole = sum(not cell.outline.cut_off for cell in self.cells)
         self._shown: dict[int, set[int]] = {}
         self._prints = [0] * len(places)
-        self._sight = lru_cache(_HELD)(self._read)
+        self.sight = lru_cache(_HELD)(self._read)
 
     def _read(self, index: int) -> Sighting:
         cell = self._fill(self.cells[index])
@@ -86,8 +87,7 @@ class _Joining:
     def _join(self, index: int, rival: int, same: Callable[[Sighting, Sighting], bool]) -> bool:
         # One image does not show a cell twice.
         joined = self._numbers[index] not in self._shown_in(rival) and (
-            self._prints[index] == self._prints[rival]
-            or same(self._sight(index), self._sight(rival))
+            self._prints[index] == self._prints[rival] or same(self.sight(index), self.sight(rival))
         )
         if joined:
             self._shown_in(rival).add(self._numbers[index])
@@ -96,7 +96,7 @@ class _Joining:
 
     def join_whole_cells(self) -> None:
         """Seek each among all the earlier ones, at any angle."""
-        each = (self._sight(index).spectrum for index in range(self._whole))
+        each = (self.sight(index).spectrum for index in range(self._whole))
         spectra = np.fromiter(each, SPECTRUM, self._whole)
         for index, rivals in _alike(spectra) if self._whole else ():
             any(self._join(index, r, partial(same_whole_cell, degrees=d)) for r, d in rivals)
@@ -107,7 +107,7 @@ class _Joining:
         copies: dict[int, int] = {}
         for index, number in enumerate(self._numbers):
             if index >= self._whole:
-                cut = self._sight(index)
+                cut = self.sight(index)
                 if not (
                     self._prints[index] in copies
                     and self._join(index, copies[self._prints[index]], lambda *_: True)
@@ -117,7 +117,7 @@ class _Joining:
                     rivals = (
                         r for n in sorted(near) for r in self._possible(index, own, earlier[n])
                     )
-                    fits = [(fit, r) for r in rivals if (fit := best_shift(cut, self._sight(r)))]
+                    fits = [(fit, r) for r in rivals if (fit := best_shift(cut, self.sight(r)))]
                     best = nlargest(_CANDIDATES, fits)
                     any(
                         self._join(index, r, partial(same_cut_cell, shift=fit[1]))

@@ -24,9 +24,10 @@ def write(target: Target) -> None:
             (left, top), zoom = thumbnail_frame(cell.box, image.red_cell_px, 1)
             side = round(1 / zoom)
             area = Box(left, top, left + side, top + side).clipped(image.width, image.height)
-            part = original.region(area)
-            # Glass fills what lies beyond the image, so that the cell is in the middle.
-            glass = measure_view(part, eyepiece=False).glass.tolist()
-            x, y = left + side / 2 - area.x0, top + side / 2 - area.y0
-            crop = cut_window(part, x=x, y=y, side_px=side, size=side, fill=glass)
+            crop = original.region(area)
+            if crop.shape[:2] != (side, side):
+                # Glass fills what lies beyond the image, so that the cell is in the middle.
+                glass = measure_view(crop, eyepiece=False).glass.tolist()
+                x, y = left + side / 2 - area.x0, top + side / 2 - area.y0
+                crop = cut_window(crop, x=x, y=y, side_px=side, size=side, fill=glass)
             write_png(target.path(cell.label, f"{name}.png"), crop)
