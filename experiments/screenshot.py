@@ -31,7 +31,7 @@ def main(picture: str) -> None:
             page.goto(json.loads(b"".join(server.stdout.readline() for _ in range(3)))["url"])
             page.fill("#author", "reviewer")
             page.locator(".cell").first.click()
-            for key in ("Enter", "Enter", "ArrowDown"):
+            for key in ("ArrowDown", "Enter", "Enter"):
                 page.keyboard.press(key)
             page.wait_for_timeout(1000)
             Image.open(io.BytesIO(page.screenshot())).quantize(256, Image.Quantize.FASTOCTREE).save(

@@ -30,7 +30,7 @@ _ALIKE = 0.5
 _NEARBY_IMAGES = 3
 #: So many whole cells that two images share may have gone unjoined.
 _UNJOINED = 2
-_BLOCK, _HELD = 64, 512
+_BLOCK, _HELD = 64, 1024
 
 
 def find_repeats(images: Sequence[ImageResult], fill: Callable[[Cell], Cell]) -> dict[int, int]:
