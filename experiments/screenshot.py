@@ -18,7 +18,7 @@ from leukoscope import demo
 
 
 def main(picture: str) -> None:
-    """Count the drawn smear, open it, confirm two cells, and save what the page shows."""
+    """Count the drawn smear, open it, check a few cells, and save what the page shows."""
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         demo(out=Path(scratch, "leukoscope-demo"))
         words = "review", "leukoscope-demo", "--no-browser", "--json"
@@ -31,7 +31,7 @@ def main(picture: str) -> None:
             page.goto(json.loads(b"".join(server.stdout.readline() for _ in range(3)))["url"])
             page.fill("#author", "reviewer")
             page.locator(".cell").first.click()
-            for key in ("ArrowDown", "Enter", "Enter"):
+            for key in (*"5555", "Enter", "Enter", "ArrowDown"):
                 page.keyboard.press(key)
             page.wait_for_timeout(1000)
             Image.open(io.BytesIO(page.screenshot())).quantize(256, Image.Quantize.FASTOCTREE).save(

@@ -32,7 +32,8 @@ def outlines(drawn):
     [
         ([0.5, 0.45, 0.05, 0], ""),
         ([0.7, 0, 0.3, 0], "unsure"),
-        ([0, 0, 0.85, 0.15], "possible blast"),
+        ([0, 0, 0.85, 0.15], "possible blast; unsure"),
+        ([0, 0, 0.05, 0.95], "possible blast"),
         ([0, 0, 0.4, 0.6], "possible blast; unsure"),
     ],
 )
@@ -91,4 +92,4 @@ def test_a_sample_of_nine_blasts_in_ten_keeps_them_and_its_differential(data):
     (sample,) = leukoscope.count(images).samples.values()
     assert sample.doubt is None
     assert next(line.percent for line in sample.differential if line.label == "blast") > 80
-    assert leukoscope.count(images[0]).cells[0].probabilities == sample.cells[0].probabilities
+    assert all("neutrophil" in image.cells[0].label for image in sample.images[45:])
