@@ -1,10 +1,13 @@
+import io
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import leukoscope
 from leukoscope.core.errors import ModelError
+from leukoscope.methods.model import make_model
 
 
 @pytest.fixture
@@ -50,3 +53,12 @@ def test_a_network_model_of_format_1_still_counts(copy, drawn):
     (copy / "manifest.json").write_text(json.dumps(manifest))
     cells = leukoscope.count(drawn.image, model=copy).cells
     assert sum(cell.label == "lymphocyte" for cell in cells) == 2
+
+
+def test_a_head_of_format_2_loads_and_weighs_no_blasts():
+    model = leukoscope.load_model()
+    arrays = {k: v for k, v in vars(model.classifier.head).items() if k != "blast_share"}
+    np.savez(head := io.BytesIO(), **arrays)
+    weights = {**model.weights, "head.npz": head.getvalue()}
+    old = make_model("old", "network", weights, model.manifest.labels, {})
+    assert (old.usual_blast_share, model.usual_blast_share) == (0, 0.03)
