@@ -34,12 +34,13 @@ def _fresh(folder: Path) -> bool:
     return new
 
 
-def fields(work: Path, count: int, size: tuple[int, int] = (640, 480)) -> Path:
-    """Return a folder of samples of JPEG fields, from bccd, bcisc, chula and aslan."""
-    folder = work / f"{count}-fields-{size[0]}"
+def fields(work: Path, count: int, size: tuple[int, int] = (640, 480), lab: str = "") -> Path:
+    """Return samples of JPEG fields, from one ``lab`` or from bccd, bcisc, chula and aslan."""
+    folder = work / f"{count}-{lab or 'fields'}-{size[0]}"
     if not _fresh(folder):
         return folder
-    rng, photographs = np.random.default_rng(count), _photographs("bccd", "bcisc", "chula", "aslan")
+    labs = [lab] if lab else ["bccd", "bcisc", "chula", "aslan"]
+    rng, photographs = np.random.default_rng(count), _photographs(*labs)
     for number, path in enumerate(islice(cycle(photographs), count)):
         file = folder / f"sample-{number // 200}" / f"{number}.jpg"
         file.parent.mkdir(exist_ok=True)
@@ -68,23 +69,37 @@ def phone_photos(work: Path, count: int) -> Path:
 
 
 def crowded(work: Path, count: int) -> Path:
-    """Return drawn fields of 1280 x 960 px with 60 white cells each. 20 of them differ."""
+    """Return drawn fields of 1280 x 960 px with 60 white cells each. Up to 80 differ."""
     if _fresh(folder := work / f"{count}-crowded"):
         labels = ["lymphocyte", "monocyte", "segmented_neutrophil"] * 20
         for seed in range(count):
-            if seed >= 20:
-                (folder / f"{seed}.jpg").symlink_to(folder / f"{seed % 20}.jpg")
+            if seed >= 80:
+                (folder / f"{seed}.jpg").symlink_to(folder / f"{seed % 80}.jpg")
                 continue
             field = draw_field(labels, seed=seed, width=1400, height=1080).image
             Image.fromarray(field[60:-60, 60:-60]).save(folder / f"{seed}.jpg", quality=90)
     return folder
 
 
-def cells(work: Path, count: int) -> Path:
-    """Return single cells of the four labs' test splits, in folders by class."""
-    if _fresh(folder := work / f"{count}-cells"):
-        with (DATA / "cells/cells.csv").open() as file:
-            rows = [row for row in csv.DictReader(file) if row["split"] == "test"]
+def _test_rows(table: str) -> list[dict[str, str]]:
+    with (DATA / table).open() as file:
+        return [row for row in csv.DictReader(file) if row["split"] == "test"]
+
+
+def red_cells(work: Path, count: int) -> Path:
+    """Return pictures of one red cell each."""
+    if _fresh(folder := work / f"{count}-red-cells"):
+        for number, row in enumerate(_test_rows("red_cells/points.csv")[:count]):
+            field = cv2.imread(str(DATA / "red_cells" / row["path"]))
+            square = cv2.getRectSubPix(field, (80, 80), (float(row["x"]), float(row["y"])))
+            cv2.imwrite(str(folder / f"{number}.png"), square)
+    return folder
+
+
+def cells(work: Path, count: int, lab: str = "") -> Path:
+    """Return single cells of the test split of one ``lab`` or of all four, in folders by class."""
+    if _fresh(folder := work / f"{count}-{lab or 'cells'}"):
+        rows = [row for row in _test_rows("cells/cells.csv") if lab in ("", row["lab"])]
         for number in np.random.default_rng(0).permutation(len(rows))[:count]:
             (folder / rows[number]["label"]).mkdir(exist_ok=True)
             link = folder / rows[number]["label"] / f"{number}.webp"

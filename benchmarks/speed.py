@@ -15,7 +15,9 @@ import inputs
 import numpy as np
 from page import time_page, time_study
 from scipy.spatial import KDTree
+from studies import write_validation
 from timing import Call, Command, print_head, print_row, side_by_side
+from watching import time_watch
 
 import leukoscope
 from leukoscope.core.taxonomy import is_counted
@@ -60,8 +62,11 @@ def counting(work: Path, options: argparse.Namespace) -> None:
         "2,000 such fields": inputs.fields(work, 2000),
         "100 fields of 3 megapixels": inputs.fields(work, 100, (2048, 1536)),
         "100 fields of 12 megapixels": inputs.fields(work, 100, (4000, 3000)),
+        "70 such fields of a hard lab, krd": inputs.fields(work, 70, (4000, 3000), "krd"),
+        "70 such fields of a hard lab, bangkok": inputs.fields(work, 70, (4000, 3000), "bangkok"),
         "100 copies of a 16-megapixel phone photo": inputs.phone_photos(work, 100),
         "20 drawn fields of 60 white cells each": inputs.crowded(work, 20),
+        "80 such fields": inputs.crowded(work, 80),
     }.items():
         _compare(
             f"`count`, {title}", folder, _count(folder, out), Call("count", repr(str(folder))), yolo
@@ -76,12 +81,14 @@ def counting(work: Path, options: argparse.Namespace) -> None:
             call,
             yolo,
         )
-    for number in (1, 1000, 5000):
-        folder, resnet = inputs.cells(work, number), (options.resnet, 224, inputs.cells(work, 50))
+    resnet = options.resnet, 224, inputs.cells(work, 50)
+    for title, folder in {
+        "1 cell": inputs.cells(work, 1),
+        "5,000 cells": inputs.cells(work, 5000),
+        "2,000 cells of Barcelona alone": inputs.cells(work, 2000, "barcelona"),
+    }.items():
         call = Call("classify", repr(str(folder)))
-        _compare(
-            f"`classify`, cells: {number:,}", folder, _command("classify", folder), call, resnet
-        )
+        _compare(f"`classify`, {title}", folder, _command("classify", folder), call, resnet)
 
 
 def scaling(work: Path, _: argparse.Namespace) -> None:
@@ -157,6 +164,20 @@ def features(work: Path, _: argparse.Namespace) -> None:
     for number in (1, 400):
         data = str(inputs.fields(work, number))
         jobs[f"`find`, fields: {number}"] = ("find", data), repr(data)
+    for number in (1, 2000):
+        data = str(inputs.red_cells(work, number))
+        words = "classify", "--red-cells", data
+        jobs[f"`classify --red-cells`, cells: {number:,}"] = words, f"{data!r}, red_cells=True"
+    for number in (10, 500):
+        run, manual = map(str, write_validation(Path(tempfile.mkdtemp(dir=work)), number))
+        for title, paths in {"manual counts": (run, manual), "the reviewers": (run,)}.items():
+            job = ("compare", *paths), ", ".join(map(repr, paths))
+            jobs[f"`compare` with {title}, {number} samples"] = job
+        quiz = str(work / "quiz.html")
+        jobs[f"`quiz` of 100 cells, from a run of {number} samples"] = (
+            ("quiz", run, "--sample", "S000", "--out", quiz, "--examples", "--overwrite"),
+            f"{run!r}, sample='S000', out={quiz!r}, examples=True, overwrite=True",
+        )
     for size, run in _runs(work).items():
         jobs[f"`report`, {size}"] = ("report", run), repr(str(run))
         for kind in ("qupath", "coco", "yolo", "fhir", "crops"):
@@ -177,6 +198,15 @@ def page(work: Path, _: argparse.Namespace) -> None:
     time_page(work, sorted(inputs.fields(work, 200).rglob("*.jpg")), _runs(work))
 
 
+def watch(work: Path, _: argparse.Namespace) -> None:
+    """Time a watched folder."""
+    print_head("a photo of 12 megapixels arrives, after", "command, s", "Python, s")
+    photos = sorted(inputs.fields(work, 70, (4000, 3000), "krd").rglob("*.jpg"))[:20]
+    for number in (1, 2000):
+        earlier = sorted(inputs.fields(work, number).rglob("*.jpg"))
+        print_row(f"fields: {number:,}", *(f"{s:.2f}" for s in time_watch(earlier, photos)))
+
+
 def studies(work: Path, _: argparse.Namespace) -> None:
     """Time a study whose samples have 100 cells each, from a sample sheet."""
     print_head("a study", "s", "peak, MB")
@@ -189,7 +219,8 @@ def studies(work: Path, _: argparse.Namespace) -> None:
 
 def main() -> None:
     """Run the benchmark."""
-    parts = {part.__name__: part for part in (counting, scaling, slides, features, page, studies)}
+    every = counting, scaling, slides, features, watch, page, studies
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("yolo", help="from export_yolo.py")
     parser.add_argument("resnet", help="from export_resnet.py")

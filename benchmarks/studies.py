@@ -1,16 +1,11 @@
-"""Studies that are written straight into a store, and the time that ``compare`` takes on one.
+"""Studies that are written straight into a store."""
 
-python benchmarks/studies.py
-"""
-
-import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-from timing import Command, print_head, print_row, side_by_side
 
 from leukoscope.core.detections import ROW, Detections, Picture, by_id
 from leukoscope.core.field import Outline
@@ -92,12 +87,3 @@ def write_validation(folder: Path, samples: int) -> tuple[Path, Path]:
             store.log.sign(store.read.sample(name), "", REVIEWER)
     (folder / "manual.csv").write_text("\n".join([",".join(["sample", *types]), *rows]))
     return run, folder / "manual.csv"
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as work:
-        run, manual = write_validation(Path(work), 500)
-        print_head("compare, 500 samples of 100 cells", "s", "peak MB")
-        for title, more in {"with manual counts": [manual], "with the reviewers": []}.items():
-            (timing,) = side_by_side(Command(["-m", "leukoscope", "compare", run, *more]))
-            print_row(title, timing, f"{timing.megabytes:.0f}")

@@ -78,6 +78,7 @@ def test_the_demonstration_is_counted_as_it_was_drawn():
     (sample,) = leukoscope.demo().samples.values()
     types = Counter(family(cell.label) for cell in sample.cells)
     assert types == {family(label): number for label, number in DEMO_CELLS.items()}
+    assert not [notice for notice in sample.notices if "Too few" in notice]
 
 
 def test_cells_on_the_seams_of_a_wide_field_are_found_once():

@@ -61,10 +61,10 @@ class DrawnField:
 
 
 def draw_smear() -> list[DrawnField]:
-    """Draw the demonstration's twelve fields."""
+    """Draw the demonstration: enough fields for a differential and for grading red cells."""
     labels = [label for label, count in DEMO_CELLS.items() for _ in range(count)]
     shuffled = np.random.default_rng(0).permutation(labels).tolist()
-    return [draw_field(shuffled[index::12], seed=index) for index in range(12)]
+    return [draw_field(shuffled[index::14], seed=index) for index in range(14)]
 
 
 def draw_field(

@@ -56,6 +56,14 @@ class Sighting:
         series = np.fft.rfft(polar, axis=0)[1 : _HARMONICS + 1] * np.sqrt(np.arange(_RINGS))
         return np.asarray(series / (np.linalg.norm(series) + 1e-9), np.complex64)
 
+    @property
+    def from_middle(self) -> Array:
+        """Each pixel's distance from the centre."""
+        x, y = (
+            np.arange(SIDE_PX, dtype=np.float32) - np.array(self.centre, np.float32)[:, None]
+        ) ** 2
+        return np.asarray(np.sqrt(x + y[:, None]))
+
     @classmethod
     def of(cls, density: Array, seen: Mask, centre: tuple[float, float], radius: float) -> Self:
         """Keep the band that survives a change of focus and of encoder, yet tells cells apart."""
@@ -117,8 +125,8 @@ def _agree(first: Sighting, second: Sighting, matrix: Array) -> bool:
     """Refine the map from ``first`` to ``second``, then compare the cell and what is around it."""
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 3e-3)
     size, flags = (SIDE_PX, SIDE_PX), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    shared = cv2.warpAffine(first.seen, matrix, size) & second.seen
-    around = _from_middle(first) > first.radius + 4
+    distance = first.from_middle
+    around = distance > first.radius + 4
     near = (cv2.warpAffine(second.seen, matrix, size, flags=flags) & first.seen > 0) & around
     rough = first.detail[near], cv2.warpAffine(second.detail, matrix, size, flags=flags)[near]
     # Refining is slow, and in a sample of one cell type most pairs differ only out here.
@@ -131,14 +139,13 @@ def _agree(first: Sighting, second: Sighting, matrix: Array) -> bool:
             matrix.astype(np.float32),
             cv2.MOTION_AFFINE,
             stop,
-            shared,
+            cv2.warpAffine(first.seen, matrix, size) & second.seen,
             1,
         )
     except cv2.error:  # it found no way to bring them closer
         return False
     moved = cv2.warpAffine(second.detail, matrix, size, flags=flags)
     shared = first.seen & cv2.warpAffine(second.seen, matrix, size, flags=flags)
-    distance = _from_middle(first)
     # The cell's own rim is left out of both: every round cell has one.
     inside = (shared > 0) & (distance < first.radius - 2.5)
     outside = (shared > 0) & around
@@ -152,11 +159,6 @@ def _agree(first: Sighting, second: Sighting, matrix: Array) -> bool:
     surroundings = _correlation(*fine)
     # What spoils the match of one cell, such as focus, spoils that of its surroundings too.
     return surroundings >= _SAME_SURROUNDINGS and cell >= max(_SAME_CELL, surroundings - 0.08)
-
-
-def _from_middle(sighting: Sighting) -> Array:
-    y, x = np.ogrid[:SIDE_PX, :SIDE_PX]
-    return np.asarray(np.hypot(x - sighting.centre[0], y - sighting.centre[1]))
 
 
 def _shows_something(parts: tuple[Array, Array]) -> bool:
