@@ -192,6 +192,15 @@ def test_the_command_prints_a_table_or_json(study, run):
     assert "Answers that stood: 83%" in run("compare", study[0]).stdout
 
 
+def test_one_sample_is_shown_beside_its_manual_count(study, run, tmp_path):
+    shown = run("compare", study[0], write(tmp_path / "one.csv", ("s1", 90, 10, 0))).stdout
+    assert re.findall(r"Lymphocyte +([\d.]+) +([\d.]+)", shown) == [
+        ("10.0", "20.0"),
+        ("10.0", "10.0"),
+    ]
+    assert "Slope" not in shown
+
+
 def test_no_file_is_lost_and_nothing_is_made_up(study, tmp_path):
     folder, manual = study
     (folder / "compare-manual.html").write_text("mine")

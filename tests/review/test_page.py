@@ -120,8 +120,10 @@ def test_a_click_adds_a_cell_and_a_button_adapts_and_counts_again(sample, serve,
         expect(page.count("plasma_cell")).to_have_text("4")
     page.click("#adapt")
     expect(page.locator("#adapt-verdict")).to_contain_text("Adapting helps")
+    expect(page.locator("#adapt-scores tr").last).to_contain_text("All9")
     page.click("#count-again")
     expect(page.locator("#footer")).to_contain_text("model adapted-model")
+    expect(page.locator("#toggle-add")).to_be_enabled()
     expect(page.banners).to_be_empty()
     again = leukoscope.open_run(tmp_path / "run")
     assert "plasma_cell" in again.provenance.labels

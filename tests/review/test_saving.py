@@ -165,7 +165,8 @@ def test_a_count_again_that_was_stopped_goes_on_with_every_image(
 
 
 def test_a_half_typed_number_is_not_saved_by_a_dialog_nor_lost_unasked(page):
-    scores = {"after": {"confusion": {}}, "verdict": "Adapting helps."}
+    own = {"confusion": {}, "cells": 5, "accuracy": 1}
+    scores = {"before": own, "after": own, "verdict": "Adapting helps."}
     page.route("**/api/adapt?*", lambda route: route.fulfill(json=scores))
     release = page.hold("**/api/adapt?*")
     page.click("#adapt")

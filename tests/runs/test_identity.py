@@ -39,6 +39,20 @@ def test_another_patient_of_the_same_name_inherits_nothing(worked, sample, save,
     assert back.samples["patient"].signature
 
 
+def test_a_report_does_not_name_the_patient_whose_run_it_took(sample, save, drawn, tmp_path, sign):
+    run = leukoscope.count(sample.rename(tmp_path / "earlier-name"), out=tmp_path / "run").folder
+    sign(run, "earlier-name")
+    leukoscope.report(run)
+    assert "but no red cell or platelet" in (run / "report.html").read_text(encoding="utf-8")
+    save(drawn.image[::-1], tmp_path / "later" / "z.png")
+    with pytest.raises(leukoscope.LeukoscopeError, match="they leave the run"):
+        leukoscope.count(tmp_path / "later", out=run)
+    result = leukoscope.count(tmp_path / "later", out=run, overwrite=True)
+    assert "earlier-name" in result.notices[0]
+    report = (run / "report.html").read_text(encoding="utf-8")
+    assert ("left out of this run" in report, "earlier-name" in report) == (True, False)
+
+
 def test_a_renamed_folder_keeps_its_work_but_must_be_signed_again(worked, sample):
     result = leukoscope.count(sample.rename(sample.with_name("p2")), out=worked, overwrite=True)
     assert (list(result.samples), kept(result, "p2")) == (["p2"], (1, 55, 1))

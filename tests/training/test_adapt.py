@@ -9,7 +9,9 @@ import pytest
 
 import leukoscope
 from leukoscope.core.errors import LeukoscopeError
+from leukoscope.core.protocols import Opinion
 from leukoscope.imaging.drawn import draw_field
+from leukoscope.models.network.cascade import Cascade
 from leukoscope.store.log import Author
 from leukoscope.store.store import open_store
 
@@ -40,6 +42,20 @@ def test_it_learns_the_labs_labels_and_keeps_the_others(renamed, drawn, run):
 
 def test_it_says_when_it_does_not_help(single_cells, run):
     assert "does not help" in run("adapt", single_cells, "--out", "lab").stdout
+
+
+def test_the_scores_before_are_those_of_both_networks(single_cells, monkeypatch):
+    def basophils(self, _, outlines):
+        return [Opinion(1.0 * (np.array(self.labels) == "basophil")) for _ in outlines]
+
+    monkeypatch.setattr(Cascade, "classify", basophils)
+    assert leukoscope.adapt(single_cells).before.accuracy == 0
+
+
+def test_a_refusal_leaves_no_folder(counted, tmp_path):
+    with pytest.raises(leukoscope.LeukoscopeError, match="nobody has checked"):
+        leukoscope.adapt(counted, out=tmp_path / "lab")
+    assert not (tmp_path / "lab").exists()
 
 
 def test_the_scores_after_are_of_cells_that_were_held_out(tmp_path, save):

@@ -34,7 +34,8 @@ from leukoscope.training.adapt.scoring import (
     Adapted,
     adapted_card,
     describe_examples,
-    scores_of_adapting,
+    scores_after,
+    scores_before,
 )
 from leukoscope.training.spec import StageProgress
 
@@ -75,16 +76,20 @@ def adapt(
             f"The model {start.manifest.name} cannot be adapted. Start from 'default'."
         )
     if out is not None:
+        new = not os.path.lexists(out)
         claim_folder(Path(out), overwrite=overwrite, names=MODEL_FILES)
+        if new:  # a refusal is to leave nothing that looks like a model
+            Path(out).rmdir()
     cells = _read(Path(data), start, pixel_size_um, partial(report, "cells"))
     classifier = CalibratedClassifier.from_weights(
         start.weights, start.classifier.labels, strongest(start.weights)
     )
     examples = describe_examples(cells, classifier, partial(report, "describing"))
+    before = scores_before(start, classifier.head, cells)
     names = adapted_labels(classifier.head, examples.labels.tolist(), taxonomy)
 
     with threadpool_limits(1):  # on matrices this small, threads only wait for each other
-        before, after = scores_of_adapting(classifier, names, cells, examples, taxonomy)
+        after = scores_after(classifier, names, cells, examples, taxonomy)
         adaptation = fit_adaptation(classifier.head, names, examples, taxonomy)
     record = {
         **start.manifest.training,

@@ -57,7 +57,10 @@ def export(
         Replace an earlier export there. Other files are left alone.
     """
     if (kind := format.casefold()) not in FORMATS:
-        raise UsageError(f"Unknown format {format!r}. The formats are: {', '.join(FORMATS)}.")
+        raise UsageError(
+            f"Unknown format {format!r}. The formats are: {', '.join(FORMATS)}. The CSV tables "
+            "and the report are already in the run folder."
+        )
     home = Path(out)
     with open_store(Path(folder)) as store:
         result = Result.of(store, store.read.pictures_in_turn())

@@ -76,6 +76,21 @@ def _percent(share: "Estimate | None") -> str:
 
 
 def _print_stage(title: str, stage: "Stage") -> None:
+    say(f"{title}: {counted(stage.samples, 'sample')}", "bold")
+    (_print_shares if stage.samples == 1 else _print_statistics)(stage)
+    say("")
+
+
+def _print_shares(stage: "Stage") -> None:
+    rows: list[list[object]] = [
+        [title_of(name), f"{p.manual:.1f}", f"{p.counted:.1f}", "yes" if p.within else "no"]
+        for name, own in stage.types.items()
+        for p in own.pairs
+    ]
+    _print_table(["Type", "Manual, %", "Leukoscope, %", "Within chance"], rows)
+
+
+def _print_statistics(stage: "Stage") -> None:
     from leukoscope.evaluation.screening import KINDS
 
     rows: list[list[object]] = []
@@ -91,7 +106,6 @@ def _print_stage(title: str, stage: "Stage") -> None:
                 f"{own.within}/{own.samples}",
             ]
         )
-    say(f"{title}: {counted(stage.samples, 'sample')}", "bold")
     _print_table(["Type", "Slope", "Intercept", "Bias", "95% limits", "Within\nbinomial"], rows)
     if any(own.slope and own.remark for own in stage.types.values()):
         say("* Its slope and intercept mean little. The page says why.", "dim")
@@ -99,7 +113,6 @@ def _print_stage(title: str, stage: "Stage") -> None:
         if own_films := stage.abnormal.get(kind):
             found, cleared = _percent(own_films.sensitivity), _percent(own_films.specificity)
             say(f"{words}: sensitivity {found}, specificity {cleared}")
-    say("")
 
 
 def _print_confusion(confusion: "Confusion") -> None:

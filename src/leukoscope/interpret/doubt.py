@@ -40,5 +40,5 @@ def sample_warning(labels: Array, reasons: Array, taxonomy: Taxonomy) -> str | N
     return (
         f"Many types may be wrong: the model's two networks disagree on {disputed.mean():.0%} of "
         "these cells, as they do on a microscope or a stain that is new to them. Check the cells, "
-        "then fit the model to your lab with leukoscope adapt."
+        "then press Adapt to my lab on the review page, or run leukoscope adapt."
     )

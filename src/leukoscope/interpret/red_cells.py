@@ -106,7 +106,7 @@ def _notices(film: FilmAnswers, judged: int) -> Iterator[str]:
     if judged < ENOUGH_RED_CELLS:
         yield (
             f"Too few red cells: {judged:,} judged, and grading needs {ENOUGH_RED_CELLS:,}. A "
-            "shape is graded only if its whole interval reaches the grade."
+            "shape is graded moderate or many only if its whole interval reaches that."
         )
     if passed_over := film.too_thick + film.too_flat:
         yield (

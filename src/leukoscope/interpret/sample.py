@@ -192,6 +192,8 @@ class Sample:
         )
         when = f"{datetime.fromisoformat(last.time):%Y-%m-%d %H:%M} UTC"
         comment = f" Comment: “{last.comment}”" if last.comment else ""
+        if self.evidence.surveys and not self.evidence.film_corrections:
+            cells = f"{cells[:-1]}, but no red cell or platelet."
         return f"{state} by {last.name}, {when}; {cells}{comment}"
 
     @property

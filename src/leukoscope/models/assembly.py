@@ -40,7 +40,7 @@ def assemble(
     return (
         Ruler(Network(weights["ruler.onnx"])),
         _finder(weights),
-        _classifier(weights, labels),
+        classifier_of(weights, labels),
         RedFinder(Network(red_finder, sizes_vary=True)) if red_finder else None,
         ShapeClassifier(Network(shapes, sizes_vary=True)) if shapes else None,
     )
@@ -52,7 +52,8 @@ def _finder(weights: Mapping[str, bytes]) -> Finder:
     return NetworkFinder(Network(weights["finder.onnx"], sizes_vary=True))
 
 
-def _classifier(weights: Mapping[str, bytes], labels: Sequence[str]) -> Classifier:
+def classifier_of(weights: Mapping[str, bytes], labels: Sequence[str]) -> Classifier:
+    """Make the classifier of white cells from a model's files."""
     if "classifier.npz" in weights:
         return MixtureClassifier(PcaGmm.from_npz(weights["classifier.npz"]), labels)
     if "classifier.json" in weights:

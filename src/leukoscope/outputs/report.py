@@ -26,14 +26,14 @@ def fields_shown(samples: int) -> int:
     return min(_FIELDS_A_SAMPLE, _FIELDS_A_RUN // samples)
 
 
-def render_report(sample: Sample, surveys: SurveyPictures, notices: Sequence[str] = ()) -> str:
-    """Return the report of a sample. Any ``notices`` of its run come last."""
+def render_report(sample: Sample, surveys: SurveyPictures, *, left_out: bool = False) -> str:
+    """Return the report of a sample. It may say that others were ``left_out``, but names none."""
     pictured = [image for image in sample.images if image.preview][:_FIELDS_A_SAMPLE]
     return render(
         "report.html",
         sample=sample,
         provenance=sample.evidence.provenance,
-        notices=notices,
+        left_out=left_out,
         labels=sample.taxonomy.labels,
         page=first_page(sample),
         galleries=list(white_galleries(sample, _GALLERY_CELLS)),

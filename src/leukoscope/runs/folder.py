@@ -16,6 +16,7 @@ from leukoscope.sources.folders import STORE
 from leukoscope.store.store import Store, open_store
 
 COUNT_LOCK, USUAL_RUN = ".counting", "leukoscope-run"
+OVERWRITE = "--overwrite (overwrite=True in Python)"
 
 
 def claim_folder(folder: Path, *, overwrite: bool, names: Sequence[str]) -> None:
@@ -23,8 +24,7 @@ def claim_folder(folder: Path, *, overwrite: bool, names: Sequence[str]) -> None
     taken = [name for name in names if os.path.lexists(os.path.join(folder, name))]
     if taken and not overwrite:
         raise RunFolderError(
-            f"{folder} already holds {some(taken, 5)}. Choose another folder, or pass "
-            "--overwrite (overwrite=True in Python)."
+            f"{folder} already holds {some(taken, 5)}. Choose another folder, or pass {OVERWRITE}."
         )
     try:
         folder.mkdir(parents=True, exist_ok=True)

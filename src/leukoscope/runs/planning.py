@@ -10,6 +10,7 @@ from pathlib import Path
 from leukoscope.core.errors import RunFolderError
 from leukoscope.core.records import Status
 from leukoscope.runs.arranged import as_arranged
+from leukoscope.runs.folder import OVERWRITE
 from leukoscope.runs.identity import match_samples
 from leukoscope.runs.job import Job
 from leukoscope.runs.kept_frames import with_frames_in_order
@@ -17,8 +18,6 @@ from leukoscope.sources.folders import digest, is_there, stamp
 from leukoscope.sources.inputs import Source, dropped_copy, stored_path
 from leukoscope.store.plan import PlannedImage
 from leukoscope.store.store import Store
-
-_ADVICE = "Choose another folder, or pass --overwrite (overwrite=True), which keeps corrections."
 
 
 def stamp_of(source: Source) -> str | None:
@@ -68,7 +67,8 @@ def begin(store: Store, job: Job) -> list[Source]:
             if not (spared or _may_replace(image, source, paths, digest_of)):
                 raise RunFolderError(
                     f"{store.folder} already holds a count of other images, such as "
-                    f"{image.path or image.image}. {_ADVICE}"
+                    f"{image.path or image.image}. Choose another folder, or name the earlier "
+                    f"images too. With {OVERWRITE}, they leave the run and these replace them."
                 )
         numbers, worked_on = _settle_samples(store, job, by_sample, before, digest_of)
         losers = _follow_sheet(store, job, before, numbers, digest_of) if job.sheet else set()
@@ -137,7 +137,8 @@ def _settle_run(store: Store, job: Job, key: str) -> bool:
         old = store.run.provenance()
         if (differs := job.differences(old)) and not job.overwrite:
             raise RunFolderError(
-                f"{store.folder} already holds a count with another {differs[0]}. {_ADVICE}"
+                f"{store.folder} already holds a count with another {differs[0]}. Choose another "
+                f"folder, or pass {OVERWRITE}, which keeps corrections."
             )
         # With --overwrite too, the same command goes on from where it was interrupted.
         afresh = bool(differs) or (job.overwrite and old.finished)

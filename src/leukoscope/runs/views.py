@@ -100,7 +100,7 @@ def _write_all(store: Store, result: Result, reports: Reports, scratch: Path) ->
             if name in reports.due:
                 reports.write(scratch, name, render_report(sample, pictures))
             elif not reports.links:
-                files[REPORT].write(render_report(sample, pictures, result.notices))
+                files[REPORT].write(render_report(sample, pictures, left_out=bool(result.notices)))
         files[SAMPLES].write(to_csv(Samples.of(line.row for line in lines)))
         if reports.links:
             files[REPORT].write(render_overview(lines, result.provenance, result.notices))

@@ -20,10 +20,6 @@ async function slowly(review, button, text, work) {
 }
 
 function exporting(review, run) {
-  for (const name of review.about.tables) {
-    const link = html("a", { class: "button", href: `files/${name}`, download: "" }, name);
-    $("export-dialog").querySelector("dl").append(html("dt", {}, link), html("dd", {}, "A CSV row for each line of each sample"));
-  }
   review.addEventListener("shown", () => ($("report").href = address("report", { sample: review.heading.number })));
   // The click that opens the report may be the one that saves a comment.
   $("report").onclick = async (event) => {
@@ -57,12 +53,9 @@ function adapting(review, run) {
     run.ready("adapt") &&
     slowly(review, $("adapt"), "Adapting the model to the cells that were checked", async () => {
       const { before, after, verdict, helps, folder } = await post("adapt");
-      const row = ([name, answers]) => {
-        const cells = Object.values(answers).reduce((a, b) => a + b);
-        const texts = [review.labels.get(name).title, cells, percent(before.recall[name]), percent(after.recall[name])];
-        return html("tr", {}, ...texts.map((text) => html("td", {}, text)));
-      };
-      $("adapt-scores").replaceChildren(...Object.entries(after.confusion).map(row));
+      const row = (title, cells, ...shares) => html("tr", {}, ...[title, cells, ...shares.map(percent)].map((text) => html("td", {}, text)));
+      const ofType = ([name, answers]) => row(review.labels.get(name).title, Object.values(answers).reduce((a, b) => a + b), before.recall[name], after.recall[name]);
+      $("adapt-scores").replaceChildren(...Object.entries(after.confusion).map(ofType), row("All", after.cells, before.accuracy, after.accuracy));
       $("adapt-verdict").textContent = verdict;
       $("adapt-folder").textContent = folder;
       $("count-again").className = helps ? "primary" : "";

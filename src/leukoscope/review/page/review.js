@@ -110,6 +110,8 @@ export class Review extends EventTarget {
     if (!hadImages) this.#showImage(this.strip.images[0]?.name);
     else if (name !== before && this.imageName) this.#showImage(name + this.imageName.slice(before.length));
     else if (this.strip.place < 0 && this.heading.finished) this.#showImage();
+    // While a sample is counted again, its images are away for a time.
+    else if (!this.field.image && this.heading.finished) this.#showImage(this.imageName);
     else this.field.renew();
   }
 

@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from leukoscope.core.arrays import Array
 from leukoscope.core.detections import by_id
 from leukoscope.core.taxonomy import Taxonomy, family
 from leukoscope.core.version import DISCLAIMER
 from leukoscope.evaluation.scores import LabelScores
 from leukoscope.interpret.decision import decide
+from leukoscope.models.assembly import classifier_of
 from leukoscope.models.model import Model
 from leukoscope.models.network.calibrated import CalibratedClassifier
+from leukoscope.models.network.head import Head
 from leukoscope.models.pca_gmm.morphology import describe_morphology
 from leukoscope.observe.executors.threads import Progress, in_parallel
 from leukoscope.training.adapt.fitting import Examples, fit_adaptation
@@ -56,27 +59,37 @@ class Adapted:
         return "Adapting does not help on these cells. Keep the old model, or label more cells."
 
 
-def scores_of_adapting(
+def scores_before(start: Model, head: Head, cells: list[LabCell]) -> LabelScores:
+    """Score the answers that ``start`` gives in a count, with both networks if it has two.
+
+    An earlier adaptation may have been fitted to these very cells, so it is taken off.
+    """
+    weights = {name: own for name, own in start.weights.items() if name != "adaptation.npz"}
+    classifier = classifier_of(weights, head.labels.tolist())
+
+    def judge(cell: LabCell) -> Array:
+        return classifier.classify(cell.cutout.as_field(), [cell.cutout.outline()])[0].probabilities
+
+    answers = _answers(np.array(list(in_parallel(judge, cells))), classifier.labels, start.taxonomy)
+    return LabelScores.of(zip((cell.label for cell in cells), answers, strict=True))
+
+
+def scores_after(
     classifier: CalibratedClassifier,
     labels: tuple[str, ...],
     cells: list[LabCell],
     examples: Examples,
     taxonomy: Taxonomy,
-) -> tuple[LabelScores, LabelScores]:
-    """Return the scores without any adaptation, and those with a new one by cross-validation.
-
-    An earlier adaptation may have been fitted to these very cells, so its scores would flatter it.
-    """
-    classifier = replace(classifier, labels=tuple(classifier.head.labels.tolist()), adaptation=None)
-
-    def fitted(rows: np.ndarray) -> CalibratedClassifier:
-        adaptation = fit_adaptation(classifier.head, labels, examples[rows], taxonomy)
-        return replace(classifier, labels=labels, adaptation=adaptation)
-
-    folds = _folds(cells)
-    pairs = (_pairs(fitted(folds != n), examples[folds == n], taxonomy) for n in np.unique(folds))
-    after = LabelScores.of(pair for fold in pairs for pair in fold)
-    return LabelScores.of(_pairs(classifier, examples, taxonomy)), after
+) -> LabelScores:
+    """Score a new adaptation by cross-validation."""
+    folds, pairs = _folds(cells), list[tuple[str, str]]()
+    for fold in np.unique(folds):
+        adaptation = fit_adaptation(classifier.head, labels, examples[folds != fold], taxonomy)
+        fitted = replace(classifier, labels=labels, adaptation=adaptation)
+        held_out = examples[folds == fold]
+        answers = _answers(fitted.judge(held_out.embeddings, held_out.shapes)[0], labels, taxonomy)
+        pairs += zip(held_out.labels.tolist(), answers, strict=True)
+    return LabelScores.of(pairs)
 
 
 def describe_examples(
@@ -105,13 +118,9 @@ def _folds(cells: list[LabCell]) -> np.ndarray:
     return np.array([dealt[unit] for unit in units])
 
 
-def _pairs(
-    classifier: CalibratedClassifier, examples: Examples, taxonomy: Taxonomy
-) -> list[tuple[str, str]]:
-    rows = classifier.judge(examples.embeddings, examples.shapes)[0]
-    ids = decide(by_id(taxonomy, classifier.labels, rows), taxonomy)
-    answers = (taxonomy.names[number] for number in ids)
-    return list(zip(examples.labels.tolist(), answers, strict=True))
+def _answers(probabilities: Array, labels: tuple[str, ...], taxonomy: Taxonomy) -> list[str]:
+    ids = decide(by_id(taxonomy, labels, probabilities), taxonomy)
+    return [taxonomy.names[number] for number in ids]
 
 
 def adapted_card(result: Adapted) -> str:
