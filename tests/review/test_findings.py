@@ -75,8 +75,10 @@ def test_every_line_flag_remark_and_notice_of_the_report_is_on_the_page(
         own = " ".join(row.locator("td").all_inner_texts()[1:])
         assert sorted(numbers(own)) == sorted(numbers(line))
         assert re.findall(r"[A-Za-z]+", own) == re.findall(r"[A-Za-z]+", line)
-    notices = page.locator("#all-notices li").all_inner_texts()
-    assert sorted(notices) == sorted(report.locator(".notice").all_inner_texts())
+    notices = page.locator("#all-notices li:not(#run-notices li)").all_inner_texts()
+    *printed, of_the_run = report.locator(".notice").all_inner_texts()
+    assert sorted(notices) == sorted(printed)
+    assert of_the_run.endswith("The review page names them.")
 
 
 def test_a_label_is_one_entry_and_a_finding_is_one_module(sample, tmp_path, serve, tab):

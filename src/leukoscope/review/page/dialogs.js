@@ -19,7 +19,18 @@ async function slowly(review, button, text, work) {
   }
 }
 
+const TABLES = {
+  "differential.csv": "The count and share of each type of white cell",
+  "red_cells.csv": "The share and grade of each red-cell shape",
+  "platelets.csv": "The estimate of platelets",
+  "by_eye.csv": "What reviewers graded by eye",
+};
+
 function exporting(review, run) {
+  for (const name of review.about.tables) {
+    const link = html("a", { class: "button", href: `files/${name}`, download: "" }, name);
+    $("export-dialog").querySelector("dl").append(html("dt", {}, link), html("dd", {}, TABLES[name] ?? "A CSV table"));
+  }
   review.addEventListener("shown", () => ($("report").href = address("report", { sample: review.heading.number })));
   // The click that opens the report may be the one that saves a comment.
   $("report").onclick = async (event) => {

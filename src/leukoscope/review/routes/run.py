@@ -22,6 +22,7 @@ from leukoscope.review.counter import Counter
 from leukoscope.review.drops import SUFFIXES
 from leukoscope.review.guard import MOST_UPLOAD_MEGABYTES
 from leukoscope.review.session import Session
+from leukoscope.runs.views import CELLS, REPORT, SAMPLES, VIEWS
 from leukoscope.sources.folders import STORE, VIDEO_SUFFIXES
 from leukoscope.sources.inputs import printable
 
@@ -44,6 +45,7 @@ def router(session: Session, counter: Counter) -> APIRouter:
                 "filmLabels": views.labels(FILM_LABELS),
                 "grades": GRADES,
                 "noFlags": NO_FLAGS,
+                "tables": [name for name in VIEWS if name not in (CELLS, SAMPLES, REPORT)],
                 "thumbnailUm": THUMBNAIL_UM,
                 "suffixes": sorted(SUFFIXES),
                 "videoSuffixes": sorted(VIDEO_SUFFIXES),
