@@ -45,11 +45,14 @@ def restain_parts(
         nuclear_gain = _nuclear_dye(rng) / np.maximum(cv2.mean(density, core)[:3], 0.1)
         gain *= nuclear_gain ** rng.uniform(0, 0.5)
     cytoplasm = cv2.transform(density, np.diag(gain))
-    if rng.random() < 0.15:  # an old or thick stain tints it evenly, whatever its granules
-        tint = rng.uniform(0.05, 0.45) * np.array([rng.uniform(0.4, 1.1), 1, rng.uniform(0.3, 0.9)])
+    if rng.random() < 0.22:  # an old or thick stain tints it evenly, whatever its granules
+        tint = rng.uniform(0.05, 0.45) * np.array([rng.uniform(0.4, 1.1), 1, rng.uniform(0.3, 1.1)])
         cytoplasm = cytoplasm + cell[..., None] * tint.astype(np.float32)
-    if rng.random() < 0.25:  # a phone's denoising wipes out granules and keeps edges
-        cytoplasm = cytoplasm - _grain(cytoplasm, cell * (1 - nucleus), rng.uniform(0.8, 2.2))
+    # A phone's denoising wipes out granules and keeps edges. A closed condenser brings them out.
+    if (optics := rng.random()) < 0.45:
+        grain = _grain(cytoplasm, cell * (1 - nucleus), rng.uniform(0.8, 2.2))
+        shadows = grain.mean(axis=2, keepdims=True) * np.float32(rng.uniform(0.3, 1.8))
+        cytoplasm = cytoplasm - grain if optics < 0.25 else cytoplasm + shadows
     density = density + _grain(density, nucleus, 2) * np.float32(log_uniform(rng, 0.25, 1.6) - 1)
     density = cv2.transform(density, np.diag(nuclear_gain))
     return blend(from_density(cytoplasm), from_density(density), nucleus)

@@ -36,7 +36,9 @@ _SMOOTHING = 0.04
 _SOFT = 0.5
 #: Shares of the examples: with their own colours and optics; moved to other surroundings.
 _CLEAN, _MOVED = 0.2, 0.45
-_SHRUNK, _REDYED = 0.25, 0.3
+_REDYED = 0.3
+#: The share of cells that are shrunk, and the least factor.
+_SHRUNK, _SHRUNK_BLASTS = (0.25, 0.72), (0.55, 0.66)
 
 
 def label_loss(logits: Tensor, allowed: Tensor) -> Tensor:
@@ -106,7 +108,9 @@ class ClassifierTask:
             cell_px = CUTOUT_RED_CELL_PX * rng.uniform(1, 1.6)
         outlined = not clean and crop.cell_certainty >= 0.7
         remodel = self._remodel and outlined and crop.label != "platelet"
-        shrink = rng.uniform(0.72, 0.95) if remodel and rng.random() < _SHRUNK else 1.0
+        # The blasts at hand are large ones, but those of many leukaemias are small.
+        often, least = _SHRUNK_BLASTS if crop.label == "blast" else _SHRUNK
+        shrink = rng.uniform(least, 0.95) if remodel and rng.random() < often else 1.0
         side = window_side_px(cell_px * shrink**0.5, CUTOUT_RED_CELL_PX)
         zoom = self._size / (side * np.exp(rng.normal(0, 0.13 / (1 + clean))))
         middle = rng.normal(self._size / 2, 2, 2)
