@@ -180,12 +180,12 @@ class Sample:
     def review_state(self) -> str:
         """How far people have checked it, with any signer's comment."""
         own = self.answers.checked[~self.answers.repeat]
-        cells = f"{int(own.sum()):,} of {counted(len(own), 'cell')} confirmed or corrected."
+        cells = f"{int(own.sum()):,} of {counted(len(own), 'cell')} confirmed or corrected"
         if not self.notes.signatures:
             graded = self.notes.entries.keys() & {*FEATURES, COMMENT}
             begun = own.any() or graded or self.evidence.film_corrections
             unseen = "Not reviewed: every label is a model's answer."
-            return f"In review, not signed: {cells}" if begun else unseen
+            return f"In review, not signed: {cells}." if begun else unseen
         last = self.signature or self.notes.signatures[-1]
         state = (
             "Signed" if self.signature else "Reopened: the result has changed since it was signed"
@@ -193,8 +193,8 @@ class Sample:
         when = f"{datetime.fromisoformat(last.time):%Y-%m-%d %H:%M} UTC"
         comment = f" Comment: “{last.comment}”" if last.comment else ""
         if self.evidence.surveys and not self.evidence.film_corrections:
-            cells = f"{cells[:-1]}, but no red cell or platelet."
-        return f"{state} by {last.name}, {when}; {cells}{comment}"
+            cells += ", but no red cell or platelet"
+        return f"{state} by {last.name}, {when}; {cells}.{comment}"
 
     @property
     def scale(self) -> str | None:
